@@ -1,0 +1,1 @@
+//! The code behind the Rackwright binaries and their tests. It is not a public API.
