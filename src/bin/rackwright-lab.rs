@@ -1,0 +1,55 @@
+//! Runs simulated servers with Redfish BMCs until it is told to stop.
+
+use std::{error::Error, io::Write, net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
+
+use clap::{Parser, builder::BoolishValueParser};
+use rackwright::lab::{Fleet, FleetSpec};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Simulated servers on loopback, each with a Redfish BMC whose credentials are admin/password
+#[derive(Parser)]
+#[command(name = "rackwright-lab", version)]
+struct Arguments {
+    /// How many servers to start
+    #[arg(long, env = "RACKWRIGHT_LAB_SERVERS", value_name = "N")]
+    servers: u32,
+    /// Loopback address of the first BMC. The others take the next ports, or any free ones if the port is 0
+    #[arg(long, env = "RACKWRIGHT_LAB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:0")]
+    listen: SocketAddr,
+    /// Serve HTTPS, with a certificate that no client trusts
+    #[arg(long, env = "RACKWRIGHT_LAB_TLS", value_parser = BoolishValueParser::new())]
+    tls: bool,
+    /// How long a change of power takes
+    #[arg(long, env = "RACKWRIGHT_LAB_POWER_DELAY_MS", value_name = "MS", default_value_t = 200)]
+    power_delay_ms: u64,
+    /// Also serve the files in this directory over HTTP
+    #[arg(long, env = "RACKWRIGHT_LAB_FILES", value_name = "DIR")]
+    files: Option<PathBuf>,
+    /// Back every server with QEMU, keeping disks and logs in this directory
+    #[arg(long, env = "RACKWRIGHT_LAB_QEMU", value_name = "DIR")]
+    qemu: Option<PathBuf>,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    match run(Arguments::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("rackwright-lab: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    let Arguments { servers, listen, tls, power_delay_ms, files, qemu } = arguments;
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let power_delay = Duration::from_millis(power_delay_ms);
+    let fleet = Fleet::start(FleetSpec { servers, listen, tls, power_delay, files, qemu }).await?;
+    writeln!(std::io::stdout(), "{fleet}ready")?;
+    tokio::select! {
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}

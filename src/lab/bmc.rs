@@ -1,0 +1,100 @@
+//! A running BMC, as a test holds it.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use super::{
+    BmcSpec, Fault, LoggedRequest, Result, Server, control, front, listener::Listener, lock, redfish, service::Service,
+};
+
+/// Dropping it closes its port and ends its servers' QEMU processes.
+pub struct Bmc {
+    service: Arc<Service>,
+    listener: tokio::sync::Mutex<Listener>,
+    addr: SocketAddr,
+    scheme: &'static str,
+}
+
+impl Bmc {
+    pub async fn start(spec: BmcSpec) -> Result<Self> {
+        let service = Arc::new(Service::new(&spec)?);
+        let router = control::routes().fallback(front::receive).with_state(service.clone());
+        let scheme = if spec.tls.is_some() { "redfish-virtualmedia" } else { "redfish-virtualmedia+http" };
+        let listener = Listener::start(spec.listen, spec.tls, router)?;
+        Ok(Self { service, addr: listener.addr(), listener: listener.into(), scheme })
+    }
+
+    pub fn addr(&self) -> SocketAddr {
+        self.addr
+    }
+
+    /// What a BareMetalHost's `spec.bmc.address` says for the server at `index`, which must exist.
+    pub fn address(&self, index: usize) -> String {
+        format!("{}://{}{}", self.scheme, self.addr, redfish::system_path(&self.service.servers[index]))
+    }
+
+    /// The server at `index` in the spec, which must exist.
+    pub fn server(&self, index: usize) -> Server {
+        self.service.servers[index].clone()
+    }
+
+    pub fn requests(&self) -> Vec<LoggedRequest> {
+        lock(&self.service.requests).clone()
+    }
+
+    /// Requests received other than GET, HEAD, logins and logouts, whatever became of them.
+    pub fn writes(&self) -> usize {
+        *lock(&self.service.writes)
+    }
+
+    /// Sessions ever opened.
+    pub fn logins(&self) -> usize {
+        lock(&self.service.account).logins
+    }
+
+    /// Passwords refused, for a session or by Basic authentication. A stale token does not count.
+    pub fn failed_logins(&self) -> usize {
+        lock(&self.service.account).failed_logins
+    }
+
+    pub fn locked_out(&self) -> bool {
+        lock(&self.service.account).locked_out()
+    }
+
+    pub fn open_sessions(&self) -> usize {
+        lock(&self.service.account).sessions.len()
+    }
+
+    pub fn expire_sessions(&self) {
+        lock(&self.service.account).sessions.clear();
+    }
+
+    /// Also ends a lock-out and a demand for a new password. Open sessions stay valid.
+    pub fn set_password(&self, password: &str) {
+        lock(&self.service.account).set_password(password);
+    }
+
+    /// Closes the port and cuts its connections. Servers, sessions and tasks carry on.
+    pub async fn unplug(&self) {
+        self.listener.lock().await.unplug().await;
+    }
+
+    /// Listens on the same port again.
+    pub async fn plug_in(&self) -> Result<()> {
+        self.listener.lock().await.plug_in()
+    }
+
+    pub fn inject(&self, fault: Fault) {
+        lock(&self.service.faults).push(fault);
+    }
+
+    /// Also cuts the connections of hung requests.
+    pub fn clear_faults(&self) {
+        self.service.clear_faults();
+    }
+}
+
+impl Drop for Bmc {
+    fn drop(&mut self) {
+        self.service.servers.iter().for_each(Server::retire);
+    }
+}

@@ -1,0 +1,43 @@
+//! Simulated and QEMU-backed servers behind Redfish BMCs, for the demo, tests and benchmarks.
+//!
+//! The lab behaves like hardware and never helps a client along. It writes its own Redfish JSON and imports nothing
+//! from the rest of the crate, so that one mistake cannot hide on both sides of the wire. It listens on, and fetches
+//! from, loopback only.
+
+mod account;
+mod bmc;
+mod control;
+mod error;
+mod fault;
+mod fetch;
+mod files;
+mod fleet;
+mod front;
+mod hardware;
+mod listener;
+mod machine;
+mod qemu;
+mod redfish;
+mod server;
+mod service;
+mod spec;
+mod tls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use bmc::Bmc;
+pub use error::{Error, Result};
+pub use fault::{Effect, Fault};
+pub use files::FileServer;
+pub use fleet::{Fleet, FleetSpec};
+pub use hardware::{Disk, Hardware};
+pub use machine::{Boot, BootOverride, PowerState};
+pub use server::Server;
+pub use service::LoggedRequest;
+pub use spec::{Behaviour, BmcSpec, QemuSpec, ServerSpec};
+pub use tls::{Authority, Certificate, install_crypto_provider};
+
+/// Ignores poisoning, because a test that has panicked must still be able to stop its QEMU.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,97 @@
+//! A system's processors, network interfaces and drives, with the entries that trip up a careless count.
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Request, collection, link, system_path};
+use crate::lab::{Hardware, Server, service::Service};
+
+/// Supermicro's USB link between host and BMC, which has this address on every machine.
+const BMC_LINK_MAC: &str = "BE:3A:F2:B6:05:9F";
+const CONTROLLER: &str = "Controller0";
+
+/// A member's id and its own properties.
+type Member = (String, Value);
+
+pub fn route(service: &Service, server: &Server, request: &Request, rest: &[&str]) -> Outcome {
+    let (system, hardware) = (system_path(server), server.hardware());
+    let (parent, id) = match rest {
+        [_] => (rest, None),
+        [parent @ .., id] => (parent, Some(*id)),
+        [] => return Err(request.not_found()),
+    };
+    let (kind, version, members) = match parent {
+        ["Processors"] => ("Processor", "v1_7_0", processors(&hardware)),
+        ["EthernetInterfaces"] => ("EthernetInterface", "v1_6_0", interfaces(&hardware)),
+        ["Storage"] => ("Storage", "v1_8_0", storage(&system, &hardware)),
+        ["Storage", CONTROLLER, "Drives"] => ("Drive", "v1_9_0", drives(&hardware)),
+        _ => return Err(request.not_found()),
+    };
+    let path = format!("{system}/{}", parent.join("/"));
+    let Some(id) = id else {
+        return collection(service, request, &path, kind, members.iter().map(|(id, _)| format!("{path}/{id}")));
+    };
+    let (_, mut member) = members.into_iter().find(|(member, _)| member == id).ok_or_else(|| request.not_found())?;
+    member["@odata.id"] = json!(format!("{path}/{id}"));
+    member["@odata.type"] = json!(format!("#{kind}.{version}.{kind}"));
+    member["Id"] = json!(id);
+    member["Name"] = json!(id);
+    request.read(member)
+}
+
+fn present() -> Value {
+    json!({"State": "Enabled", "Health": "OK"})
+}
+
+fn processors(hardware: &Hardware) -> Vec<Member> {
+    let gpu = json!({"ProcessorType": "GPU", "Model": "Lab GPU", "TotalThreads": 1024, "Status": present()});
+    let cpu = json!({
+        "ProcessorType": "CPU",
+        "ProcessorArchitecture": "x86",
+        "InstructionSet": "x86-64",
+        "Model": hardware.cpu_model,
+        "MaxSpeedMHz": 3000,
+        "TotalCores": hardware.threads.div_ceil(2),
+        "TotalThreads": hardware.threads,
+        "Status": present(),
+    });
+    let cpus = (1..=hardware.cpus).map(|socket| (format!("CPU{socket}"), cpu.clone()));
+    std::iter::once(("GPU1".into(), gpu)).chain(cpus).collect()
+}
+
+fn interfaces(hardware: &Hardware) -> Vec<Member> {
+    let interface = |mac: &str, speed: u32| {
+        // Upper case, as BMCs write it and manifests mostly do not.
+        let mac = mac.to_uppercase();
+        json!({
+            "MACAddress": mac,
+            "PermanentMACAddress": mac,
+            "SpeedMbps": speed,
+            "LinkStatus": "LinkUp",
+            "Status": present(),
+        })
+    };
+    let nics = (1..).zip(&hardware.macs).map(|(port, mac)| (format!("NIC{port}"), interface(mac, 10_000)));
+    nics.chain([("ToManager".into(), interface(BMC_LINK_MAC, 100))]).collect()
+}
+
+fn storage(system: &str, hardware: &Hardware) -> Vec<Member> {
+    let drives: Vec<_> =
+        drives(hardware).iter().map(|(id, _)| link(format!("{system}/Storage/{CONTROLLER}/Drives/{id}"))).collect();
+    vec![(CONTROLLER.into(), json!({"Drives@odata.count": drives.len(), "Drives": drives, "Status": present()}))]
+}
+
+fn drives(hardware: &Hardware) -> Vec<Member> {
+    let filled = hardware.disks.iter().map(|disk| {
+        json!({
+            "Manufacturer": hardware.manufacturer,
+            "Model": disk.model,
+            "SerialNumber": disk.serial,
+            "CapacityBytes": disk.size_bytes,
+            "MediaType": if disk.rotational { "HDD" } else { "SSD" },
+            "Protocol": "SATA",
+            "Status": present(),
+        })
+    });
+    let empty = json!({"Model": null, "SerialNumber": null, "CapacityBytes": null, "Status": {"State": "Absent"}});
+    filled.chain([empty]).enumerate().map(|(bay, drive)| (format!("Bay{bay}"), drive)).collect()
+}

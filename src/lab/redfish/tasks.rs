@@ -1,0 +1,83 @@
+//! Carries out changes, at once or as tasks that a client must follow.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::{Outcome, Reply, Request, collection, link};
+use crate::lab::{lock, service::Service};
+
+pub const SERVICE: &str = "/redfish/v1/TaskService";
+const TASKS: &str = "/redfish/v1/TaskService/Tasks";
+
+/// Outcomes by task id, `None` while the task runs.
+#[derive(Default)]
+pub struct Tasks(Mutex<Vec<Option<Outcome>>>);
+
+pub async fn perform(service: &Arc<Service>, change: impl Future<Output = Outcome> + Send + 'static) -> Outcome {
+    if !service.behaviour.tasks {
+        return change.await;
+    }
+    let id = {
+        let mut tasks = lock(&service.tasks.0);
+        tasks.push(None);
+        tasks.len() - 1
+    };
+    let service = service.clone();
+    tokio::spawn(async move {
+        tokio::time::sleep(service.behaviour.task_delay).await;
+        let outcome = change.await;
+        lock(&service.tasks.0)[id] = Some(outcome);
+    });
+    Ok(running(id))
+}
+
+pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
+    let tasks = lock(&service.tasks.0);
+    let find = |id: &str| id.parse().ok().filter(|id: &usize| *id < tasks.len()).ok_or_else(|| request.not_found());
+    match rest {
+        [] => request.read(json!({
+            "@odata.id": SERVICE,
+            "@odata.type": "#TaskService.v1_1_4.TaskService",
+            "Id": "TaskService",
+            "Name": "Task Service",
+            "Tasks": link(TASKS),
+        })),
+        ["Tasks"] => collection(service, request, TASKS, "Task", (0..tasks.len()).map(path)),
+        ["Tasks", id] => find(id).and_then(|id| request.read(document(id, tasks[id].as_ref()))),
+        ["TaskMonitors", id] if request.is_read() => {
+            find(id).and_then(|id| tasks[id].clone().unwrap_or_else(|| Ok(running(id))))
+        }
+        _ => Err(request.not_found()),
+    }
+}
+
+fn path(id: usize) -> String {
+    format!("{TASKS}/{id}")
+}
+
+fn monitor(id: usize) -> String {
+    format!("{SERVICE}/TaskMonitors/{id}")
+}
+
+fn running(id: usize) -> Reply {
+    Reply::json(202, document(id, None)).header("location", monitor(id)).header("retry-after", 1)
+}
+
+fn document(id: usize, outcome: Option<&Outcome>) -> Value {
+    let (state, status, messages) = match outcome {
+        None => ("Running", "OK", None),
+        Some(Ok(_)) => ("Completed", "OK", None),
+        Some(Err(refusal)) => ("Exception", "Critical", refusal.messages()),
+    };
+    json!({
+        "@odata.id": path(id),
+        "@odata.type": "#Task.v1_4_3.Task",
+        "Id": id.to_string(),
+        "Name": "Task",
+        "TaskState": state,
+        "TaskStatus": status,
+        "TaskMonitor": monitor(id),
+        "Messages": messages.unwrap_or(&json!([])),
+    })
+}
