@@ -1,3 +1,9 @@
 //! The code behind the Rackwright binaries and their tests. It is not a public API.
 
+pub mod api;
+pub mod bmc;
+pub mod cli;
+pub mod controller;
+pub mod identity;
 pub mod lab;
+pub mod lifecycle;

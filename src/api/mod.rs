@@ -1,0 +1,21 @@
+//! The `metal3.io/v1alpha1` BareMetalHost resource. Field names and strings are Metal3's, exactly.
+//!
+//! Doc comments on these types become the descriptions in `oc explain`.
+
+mod crd;
+mod hardware;
+pub mod names;
+mod spec;
+mod state;
+mod status;
+
+pub use crd::crd;
+pub use hardware::*;
+pub use spec::*;
+pub use state::State;
+pub use status::*;
+
+/// Metal3 leaves zero values out, and so do we.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,15 @@
+//! Annotation, label and finalizer names.
+
+pub const HOST_FINALIZER: &str = "baremetalhost.metal3.io";
+pub const SECRET_FINALIZER: &str = "baremetalhost.metal3.io/secret";
+pub const SECRET_LABEL: (&str, &str) = ("environment.metal3.io", "baremetal");
+
+pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
+pub const DETACHED: &str = "baremetalhost.metal3.io/detached";
+pub const STATUS: &str = "baremetalhost.metal3.io/status";
+pub const INSPECT: &str = "inspect.metal3.io";
+pub const HARDWARE_DETAILS: &str = "inspect.metal3.io/hardwaredetails";
+pub const REBOOT: &str = "reboot.metal3.io";
+
+pub const RECORD: &str = "rackwright.dev/record";
+pub const HARDWARE_REPLACED: &str = "rackwright.dev/hardware-replaced";

@@ -1,0 +1,115 @@
+//! Each way in which a BMC fails, in words that say what to change.
+//!
+//! A message must read the same at every retry: a new one is a new event.
+
+use std::{io, time::Duration};
+
+use crate::{
+    bmc::text,
+    lifecycle::{BmcFailure, Cause},
+};
+
+/// Each message completes "the BMC at HOST:PORT …".
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("refused the connection: the port is closed; check the address and port, and that the BMC is up")]
+    PortClosed,
+    #[error("cannot be reached ({0}); check the address, and the route from the controller to the BMC")]
+    Unreachable(String),
+    #[error("did not answer within {} s; check the address, or restart the BMC", .0.as_secs())]
+    Silent(Duration),
+    #[error("broke the connection ({0}); check the port, and whether the scheme needs +http or +https")]
+    Connection(String),
+    #[error("does not speak TLS; if it serves plain HTTP, add +http to the scheme, as in redfish-virtualmedia+http://")]
+    NotTls,
+    #[error(
+        "has a TLS certificate that is not trusted ({0}); add its CA to the controller's, or set \
+         spec.bmc.disableCertificateVerification: true"
+    )]
+    Untrusted(String),
+    #[error("failed the TLS handshake ({0}); it needs TLS 1.2 or later with a modern cipher, so update its firmware")]
+    Handshake(String),
+    #[error("is not a Redfish service (/redfish/v1/ {0}); check the address and port")]
+    NotRedfish(String),
+    #[error("rejected the user name or password")]
+    Rejected,
+    #[error("demands that the account's password be changed first; change it on the BMC, then in the Secret")]
+    PasswordChangeRequired,
+    #[error("has no system {path}; set the path in spec.bmc.address to one that it has: {known}")]
+    NoSuchSystem { path: String, known: String },
+    #[error("has several systems that can be reset; add one to spec.bmc.address: {0}")]
+    SeveralSystems(String),
+    #[error("has no system that can be reset; check that it is a server's BMC, or add one to spec.bmc.address: {0}")]
+    NoSystem(String),
+    #[error(
+        "points to another origin, {0}, where credentials are not sent; if that is the BMC, put it in spec.bmc.address"
+    )]
+    OtherOrigin(String),
+    #[error("sent too much: {0}; check the address")]
+    TooMuch(String),
+    #[error("sent something other than a JSON object for {0}; check the address, or restart the BMC")]
+    Malformed(String),
+    #[error("answered {status} to {request}{detail}")]
+    Status { status: u16, request: String, detail: String },
+    #[error("{0}")]
+    Unable(String),
+}
+
+impl Error {
+    pub fn at(self, authority: &str) -> BmcFailure {
+        let cause = match &self {
+            Self::Rejected => Cause::Credentials,
+            _ if self.is_refusal() => Cause::Refused,
+            _ => Cause::Unanswered,
+        };
+        BmcFailure { cause, message: format!("the BMC at {authority} {self}") }
+    }
+
+    /// The BMC understood and said no, as opposed to "not now".
+    pub fn is_refusal(&self) -> bool {
+        match self {
+            Self::Status { status, .. } => !matches!(status, 408 | 429 | 502..=504),
+            Self::Unable(_) => true,
+            _ => false,
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Status { status: 404 | 405 | 410 | 501, .. })
+    }
+
+    pub fn of_request(error: &reqwest::Error, timeout: Duration) -> Self {
+        if let Some(tls) = text::causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
+            return match tls {
+                rustls::Error::InvalidMessage(_) => Self::NotTls,
+                rustls::Error::InvalidCertificate(fault) => Self::Untrusted(certificate_fault(fault).to_owned()),
+                other => Self::Handshake(text::line(&other.to_string(), 200)),
+            };
+        }
+        let refused = |cause: &io::Error| cause.kind() == io::ErrorKind::ConnectionRefused;
+        let closed =
+            |cause: &io::Error| matches!(cause.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset);
+        let io_errors = || text::causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>());
+        if io_errors().any(refused) {
+            Self::PortClosed
+        } else if error.is_connect() && !io_errors().any(closed) {
+            Self::Unreachable(if error.is_timeout() { "no connection in time".into() } else { text::root_cause(error) })
+        } else if error.is_timeout() {
+            Self::Silent(timeout)
+        } else {
+            Self::Connection(text::root_cause(error))
+        }
+    }
+}
+
+/// rustls's own words include the time of day.
+fn certificate_fault(fault: &rustls::CertificateError) -> &'static str {
+    use rustls::CertificateError::*;
+    match fault {
+        Expired | ExpiredContext { .. } => "it has expired",
+        NotValidYet | NotValidYetContext { .. } => "it is not valid yet",
+        NotValidForName | NotValidForNameContext { .. } => "it is for another name",
+        UnknownIssuer => "its issuer is unknown",
+        _ => "it is self-signed or not valid",
+    }
+}

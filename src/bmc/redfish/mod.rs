@@ -1,0 +1,137 @@
+//! A thin, tolerant Redfish client. It follows links rather than building paths, and parses only what it needs.
+
+mod boot;
+mod error;
+mod inventory;
+mod media;
+mod power;
+mod reply;
+mod resource;
+mod session;
+mod system;
+mod transport;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use error::Error;
+use secrecy::ExposeSecret;
+use session::Session;
+use transport::Transport;
+use url::Url;
+
+use super::{Bmc, Credentials};
+use crate::{
+    api::Hardware,
+    identity::BmcAddress,
+    lifecycle::{BmcFailure, Effect, Query, Reading},
+};
+
+/// Bounds a read of many requests, each of which is answered just in time.
+const READ_LIMIT: Duration = Duration::from_secs(300);
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// One host's view of a BMC.
+pub struct Redfish {
+    session: Arc<Session>,
+    credentials: Credentials,
+    /// The system path in the host's address.
+    named_system: Option<String>,
+}
+
+#[async_trait]
+impl Bmc for Redfish {
+    async fn read(&self, query: &Query) -> std::result::Result<Reading, BmcFailure> {
+        self.explained(bounded(self.read_system(query)).await)
+    }
+
+    async fn inventory(&self, system: &str) -> std::result::Result<Hardware, BmcFailure> {
+        self.explained(bounded(self.read_inventory(system)).await)
+    }
+
+    async fn perform(&self, system: &str, effect: &Effect) -> std::result::Result<(), BmcFailure> {
+        self.explained(match effect {
+            Effect::Power(request) => self.request_power(system, *request).await,
+            Effect::EjectCd => self.eject_cd(system).await,
+            Effect::InsertCd { url } => self.insert_cd(system, url).await,
+            Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,
+            Effect::BootFromCdIfInserted(mode) => match self.has_cd(system).await {
+                Ok(true) => self.boot_from_cd(system, *mode).await,
+                other => other.map(|_| ()),
+            },
+            Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
+        })
+    }
+}
+
+impl Redfish {
+    fn explained<T>(&self, result: Result<T>) -> std::result::Result<T, BmcFailure> {
+        result.map_err(|error| error.at(self.session.transport.authority()))
+    }
+}
+
+async fn bounded<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(READ_LIMIT, read).await.unwrap_or(Err(Error::Silent(READ_LIMIT)))
+}
+
+/// Origin, whether its certificate is checked, and user name.
+type Account = (Url, bool, String);
+
+pub struct Pool {
+    verifying: reqwest::Client,
+    trusting: reqwest::Client,
+    /// More than one session an account only while hosts disagree about its password.
+    sessions: Mutex<HashMap<Account, Vec<Weak<Session>>>>,
+}
+
+impl Pool {
+    pub fn new() -> reqwest::Result<Self> {
+        Ok(Self {
+            verifying: transport::client(true)?,
+            trusting: transport::client(false)?,
+            sessions: Mutex::default(),
+        })
+    }
+
+    pub fn connect(
+        &self,
+        address: &BmcAddress,
+        tls: bool,
+        verify: bool,
+        credentials: &Credentials,
+    ) -> std::result::Result<Redfish, BmcFailure> {
+        let origin = Url::parse(&format!("{}://{}", if tls { "https" } else { "http" }, address.authority()))
+            .map_err(|error| Error::Connection(error.to_string()).at(&address.authority()))?;
+        let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        if sessions.len() == sessions.capacity() {
+            sessions.retain(|_, known| known.iter().any(|session| session.strong_count() > 0));
+        }
+        let known = sessions.entry((origin.clone(), verify || !tls, credentials.username.clone())).or_default();
+        known.retain(|session| session.strong_count() > 0);
+        let password = credentials.password.expose_secret();
+        let session =
+            known.iter().filter_map(Weak::upgrade).find(|session| session.has_password(password)).unwrap_or_else(
+                || {
+                    let client = if verify { &self.verifying } else { &self.trusting };
+                    let transport = Transport::new(client.clone(), origin, address.authority());
+                    let session = Arc::new(Session::new(transport, credentials));
+                    known.push(Arc::downgrade(&session));
+                    session
+                },
+            );
+        Ok(Redfish { session, credentials: credentials.clone(), named_system: address.system.clone() })
+    }
+
+    pub fn log_out(&self) -> impl Future<Output = ()> + use<> {
+        let sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let open: Vec<Arc<Session>> = sessions.values().flatten().filter_map(Weak::upgrade).collect();
+        async move {
+            futures::future::join_all(open.iter().map(|session| session.log_out())).await;
+        }
+    }
+}

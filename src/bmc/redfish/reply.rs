@@ -1,0 +1,112 @@
+//! One HTTP answer from a BMC, and lenient ways to look into Redfish JSON.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+
+use crate::bmc::text;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// `Null` if the body was not JSON.
+    pub body: Value,
+}
+
+impl Reply {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
+    }
+
+    pub fn etag(&self) -> Option<&str> {
+        self.header("etag").or(self.body["@odata.etag"].as_str()).filter(|tag| !tag.is_empty())
+    }
+
+    /// How long the BMC asks us to wait, within reason.
+    pub fn pause(&self) -> Duration {
+        let asked = self.header(RETRY_AFTER.as_str()).and_then(|text| match text.trim().parse() {
+            Ok(seconds) => Some(Duration::from_secs(seconds)),
+            Err(_) => {
+                let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+                Some(Duration::try_from(date.duration_since(Timestamp::now())).unwrap_or_default())
+            }
+        });
+        asked.unwrap_or(Duration::from_millis(500)).clamp(Duration::from_millis(100), LONGEST_PAUSE)
+    }
+
+    pub fn has_message(&self, key: &str) -> bool {
+        let ids = self.messages().map(|message| &message["MessageId"]).chain([&self.body["error"]["code"]]);
+        ids.filter_map(Value::as_str).any(|id| id.rsplit('.').next() == Some(key))
+    }
+
+    /// The BMC's own account of a failure, not yet cleaned.
+    pub fn explanation(&self) -> String {
+        let texts: Vec<&str> = self
+            .messages()
+            .filter_map(|message| message["Message"].as_str().or(message["MessageId"].as_str()))
+            .take(3)
+            .collect();
+        let summary = self.body["error"]["message"]
+            .as_str()
+            .filter(|summary| !texts.contains(summary) && !summary.contains("ExtendedInfo"));
+        summary.into_iter().chain(texts).collect::<Vec<_>>().join(" ")
+    }
+
+    fn messages(&self) -> impl Iterator<Item = &Value> {
+        let places =
+            [&self.body["error"]["@Message.ExtendedInfo"], &self.body["@Message.ExtendedInfo"], &self.body["Messages"]];
+        places.into_iter().flat_map(one_or_many)
+    }
+}
+
+/// BMCs put an object, or null, where the schema has an array.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(many) => many,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+pub fn link(value: &Value) -> Option<&str> {
+    value["@odata.id"].as_str().filter(|link| !link.is_empty())
+}
+
+pub fn string(value: &Value) -> String {
+    text::line(value.as_str().unwrap_or_default(), 128)
+}
+
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite() && *number > 0.0)
+}
+
+pub fn lists(values: &Value, wanted: &str) -> bool {
+    one_or_many(values).iter().any(|value| value.as_str().is_some_and(|value| value.eq_ignore_ascii_case(wanted)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_is_capped() {
+        for (header, millis) in [
+            ("2", 2000),
+            ("86400", 5000),
+            ("Fri, 31 Dec 2100 23:59:59 GMT", 5000),
+            ("Fri, 31 Dec 1999 23:59:59 GMT", 100),
+            ("soon", 500),
+        ] {
+            let headers = HeaderMap::from_iter([(RETRY_AFTER, header.parse().unwrap())]);
+            assert_eq!(Reply { status: 503, headers, body: Value::Null }.pause().as_millis(), millis, "{header}");
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Reading and changing Redfish resources: retries, tasks, ETags and paging.
+//!
+//! Only reads are repeated here. A write that got no answer may have happened, so its caller must look first.
+
+use std::{collections::HashSet, time::Duration};
+
+use reqwest::Method;
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    Error, Redfish, Result,
+    reply::{Reply, link, one_or_many},
+    transport::{Request, TIMEOUT},
+};
+use crate::{bmc::text, identity::comparable_path};
+
+const READ_RETRIES: usize = 2;
+const MAX_PAGES: usize = 1000;
+const MAX_LISTED: usize = 16_384;
+/// For collections whose every member is fetched.
+const MAX_FETCHED: usize = 512;
+
+impl Redfish {
+    pub(super) async fn get(&self, link: &str) -> Result<Reply> {
+        let reply = self.get_with_retries(link).await?;
+        let reply = self.await_task(reply, TIMEOUT).await?.ok_or(Error::Silent(TIMEOUT))?;
+        if !reply.is_success() {
+            return Err(self.session.refusal(&reply, "GET", link));
+        }
+        if reply.body.is_object() { Ok(reply) } else { Err(Error::Malformed(text::line(link, 200))) }
+    }
+
+    /// `None` where there is no link, or it is dead.
+    pub(super) async fn get_optional(&self, link: Option<&str>) -> Result<Option<Value>> {
+        let Some(link) = link else { return Ok(None) };
+        match self.get(link).await {
+            Ok(reply) => Ok(Some(reply.body)),
+            Err(error) if error.is_absent() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The links to a collection's members, over all its pages, each once.
+    pub(super) async fn members(&self, collection: &Value) -> Result<Vec<String>> {
+        let (mut members, mut seen, mut pages) = (Vec::new(), HashSet::new(), HashSet::new());
+        let mut page = self.get_optional(link(collection)).await?;
+        while let Some(body) = page.take() {
+            let links = one_or_many(&body["Members"]).iter().filter_map(link);
+            members.extend(links.filter(|link| seen.insert(comparable_path(link))).map(str::to_owned));
+            if members.len() > MAX_LISTED || pages.len() >= MAX_PAGES {
+                return Err(Error::TooMuch(format!("a collection of over {MAX_LISTED} members or {MAX_PAGES} pages")));
+            }
+            if let Some(next) = body["Members@odata.nextLink"]
+                .as_str()
+                .filter(|next| !next.is_empty() && pages.insert(next.to_string()))
+            {
+                page = Some(self.get(next).await?.body);
+            }
+        }
+        Ok(members)
+    }
+
+    /// Each linked resource with its link. Dead links are skipped.
+    pub(super) async fn get_each(&self, links: Vec<String>) -> Result<Vec<(String, Value)>> {
+        if links.len() > MAX_FETCHED {
+            return Err(Error::TooMuch(format!("over {MAX_FETCHED} parts of one kind")));
+        }
+        let mut resources = Vec::new();
+        for link in links {
+            resources.extend(self.get_optional(Some(&link)).await?.map(|body| (link, body)));
+        }
+        Ok(resources)
+    }
+
+    pub(super) async fn get_members(&self, collection: &Value) -> Result<Vec<(String, Value)>> {
+        self.get_each(self.members(collection).await?).await
+    }
+
+    /// Success does not prove the effect: a task may vanish or outlast `patience`.
+    pub(super) async fn post(&self, link: &str, body: &Value, patience: Duration) -> Result<()> {
+        self.write(Request::new(Method::POST, link, Some(body)), patience).await
+    }
+
+    pub(super) async fn patch(&self, link: &str, body: &Value, patience: Duration) -> Result<()> {
+        let mut retries_left = 2;
+        loop {
+            let current = self.get(link).await?;
+            // Some services hand out a weak tag and then accept only its strong form.
+            let tag = current.etag().map(|tag| if retries_left == 0 { tag.trim_start_matches("W/") } else { tag });
+            let mut request = Request::new(Method::PATCH, link, Some(body));
+            request.if_match = tag;
+            match self.write(request, patience).await {
+                Err(Error::Status { status: 412, .. }) if retries_left > 0 => retries_left -= 1,
+                result => return result,
+            }
+        }
+    }
+
+    /// Reads `link` until it shows what a write should have done.
+    pub(super) async fn comes_to_show(
+        &self,
+        link: &str,
+        patience: Duration,
+        done: impl Fn(&Value) -> bool,
+    ) -> Result<bool> {
+        let deadline = Instant::now() + patience;
+        loop {
+            if done(&self.get(link).await?.body) {
+                return Ok(true);
+            }
+            if Instant::now() >= deadline {
+                return Ok(false);
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn write(&self, mut request: Request<'_>, patience: Duration) -> Result<()> {
+        request.timeout = patience;
+        let reply = self.session.send(&request, &self.credentials).await?;
+        match self.await_task(reply, patience).await? {
+            Some(reply) if !reply.is_success() && reply.status != 303 => {
+                Err(self.session.refusal(&reply, request.method.as_str(), request.link))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn get_with_retries(&self, link: &str) -> Result<Reply> {
+        let mut retries = 0..READ_RETRIES;
+        loop {
+            let result = self.session.send(&Request::new(Method::GET, link, None), &self.credentials).await;
+            let pause = match &result {
+                Ok(reply) if matches!(reply.status, 429 | 502..=504) => reply.pause(),
+                // Most often a kept connection that the BMC had closed.
+                Err(Error::Connection(_)) => Duration::ZERO,
+                _ => return result,
+            };
+            if retries.next().is_none() {
+                return result;
+            }
+            sleep(pause).await;
+        }
+    }
+
+    /// The final answer behind a 202, or `None` if it cannot be known.
+    async fn await_task(&self, mut reply: Reply, patience: Duration) -> Result<Option<Reply>> {
+        if reply.status != 202 {
+            return Ok(Some(reply));
+        }
+        let location = reply.header("location").or(reply.body["TaskMonitor"].as_str()).or(link(&reply.body));
+        let Some(monitor) = location.and_then(|location| self.session.transport.local_part(location)) else {
+            return Ok(None);
+        };
+        let deadline = Instant::now() + patience;
+        while Instant::now() < deadline {
+            sleep(reply.pause()).await;
+            reply = self.get_with_retries(&monitor).await?;
+            match (reply.status, reply.body["TaskState"].as_str()) {
+                (_, Some(state @ ("Exception" | "Killed" | "Cancelled"))) => {
+                    return Err(Error::Unable(format!(
+                        "ended its task in {state}: {}",
+                        self.session.explanation(&reply)
+                    )));
+                }
+                (404 | 410, _) => return Ok(None),
+                (_, Some("Completed")) => return Ok(Some(reply)),
+                (202, _) | (200, Some(_)) => {}
+                _ => return Ok(Some(reply)),
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,164 @@
+//! HTTP to one origin and no other, with a time limit and a size limit on every request.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use reqwest::{
+    Client, Method,
+    header::{ACCEPT, HeaderMap, HeaderName, HeaderValue},
+    redirect::Policy,
+};
+use serde_json::Value;
+use tokio::{sync::Semaphore, time::Instant};
+use url::Url;
+
+use super::{Error, Result, reply::Reply};
+use crate::bmc::text;
+
+pub const TIMEOUT: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REPLY_MIB: usize = 4;
+const MAX_REDIRECTS: usize = 5;
+const REQUESTS_AT_ONCE: usize = 4;
+
+pub fn client(verify: bool) -> reqwest::Result<Client> {
+    let headers = [(ACCEPT, "application/json"), (HeaderName::from_static("odata-version"), "4.0")];
+    Client::builder()
+        .no_proxy()
+        .redirect(Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        // BMCs drop idle connections without a word, and thousands of them would use up our descriptors.
+        .pool_idle_timeout(Duration::from_secs(4))
+        .http1_title_case_headers()
+        .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
+        .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect())
+        .tls_danger_accept_invalid_certs(!verify)
+        .build()
+}
+
+pub struct Request<'a> {
+    pub method: Method,
+    pub link: &'a str,
+    pub body: Option<&'a Value>,
+    pub if_match: Option<&'a str>,
+    pub timeout: Duration,
+    /// When the caller began to wait, queues included.
+    asked_at: Instant,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(method: Method, link: &'a str, body: Option<&'a Value>) -> Self {
+        Self { method, link, body, if_match: None, timeout: TIMEOUT, asked_at: Instant::now() }
+    }
+
+    /// A request that has to come before this one, and so has been waiting as long.
+    pub fn prelude<'b>(&self, method: Method, link: &'b str, body: Option<&'b Value>) -> Request<'b> {
+        Request { asked_at: self.asked_at, ..Request::new(method, link, body) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Transport {
+    client: Client,
+    origin: Url,
+    authority: String,
+    slots: Arc<Semaphore>,
+    pulse: Arc<Mutex<Pulse>>,
+}
+
+/// Lets the requests queued behind a dead BMC fail with the first, rather than one timeout after another.
+#[derive(Default)]
+struct Pulse {
+    last_answer: Option<Instant>,
+    silence: Option<(Instant, Error)>,
+}
+
+impl Transport {
+    pub fn new(client: Client, origin: Url, authority: String) -> Self {
+        Self { client, origin, authority, slots: Arc::new(Semaphore::new(REQUESTS_AT_ONCE)), pulse: Arc::default() }
+    }
+
+    pub fn authority(&self) -> &str {
+        &self.authority
+    }
+
+    /// The path and query of a `Location`, which BMCs write with their own idea of their name.
+    pub fn local_part(&self, location: &str) -> Option<String> {
+        let url = self.origin.join(location).ok()?;
+        Some(format!("/{}", url[url::Position::BeforePath..url::Position::AfterQuery].trim_start_matches('/')))
+    }
+
+    pub async fn send(&self, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
+        let _slot = self.slots.acquire().await;
+        if let Some((_, error)) = self.pulse().silence.as_ref().filter(|(since, _)| *since > request.asked_at) {
+            return Err(error.clone());
+        }
+        let started = Instant::now();
+        let exchange = tokio::time::timeout(request.timeout, self.follow_redirects(request, auth));
+        let result = exchange.await.unwrap_or(Err(Error::Silent(request.timeout)));
+        let mut pulse = self.pulse();
+        match &result {
+            Ok(_) => *pulse = Pulse { last_answer: Some(Instant::now()), silence: None },
+            Err(error @ (Error::Silent(_) | Error::Unreachable(_)))
+                if pulse.last_answer.is_none_or(|at| at <= started) =>
+            {
+                pulse.silence = Some((Instant::now(), error.clone()));
+            }
+            Err(_) => {}
+        }
+        result
+    }
+
+    async fn follow_redirects(&self, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
+        let mut url = self.on_origin(&self.origin, request.link)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let reply = self.exchange(url.clone(), request, auth).await?;
+            // 303 says that a write has been done; repeating it at the new place would do it twice.
+            let repeat =
+                matches!(reply.status, 301 | 302 | 307 | 308) || (reply.status == 303 && request.method == Method::GET);
+            match reply.header("location").filter(|_| repeat) {
+                Some(location) => url = self.on_origin(&url, location)?,
+                None => return Ok(reply),
+            }
+        }
+        Err(Error::TooMuch(format!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    fn on_origin(&self, base: &Url, link: &str) -> Result<Url> {
+        let url = base.join(link).map_err(|_| Error::Malformed(text::line(link, 100)))?;
+        if url.origin() == self.origin.origin() {
+            Ok(url)
+        } else {
+            Err(Error::OtherOrigin(text::line(&url.origin().ascii_serialization(), 100)))
+        }
+    }
+
+    async fn exchange(&self, url: Url, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
+        let too_large = || Error::TooMuch(format!("a reply of more than {MAX_REPLY_MIB} MiB"));
+        let failed = |error: reqwest::Error| Error::of_request(&error, request.timeout);
+        let mut builder = self.client.request(request.method.clone(), url).headers(auth.clone());
+        if let Some(body) = request.body {
+            builder = builder.json(body);
+        }
+        if let Some(tag) = request.if_match.and_then(|tag| HeaderValue::from_str(tag).ok()) {
+            builder = builder.header("if-match", tag);
+        }
+        let mut response = builder.send().await.map_err(failed)?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            if bytes.len() + chunk.len() > MAX_REPLY_MIB << 20 {
+                return Err(too_large());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        let body =
+            serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).unwrap_or_default();
+        Ok(Reply { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+    }
+
+    fn pulse(&self) -> MutexGuard<'_, Pulse> {
+        self.pulse.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,53 @@
+//! Making other people's text fit for a status, an event or a log.
+
+use std::error::Error;
+
+/// One line of at most `limit` characters.
+pub fn line(text: &str, limit: usize) -> String {
+    let words: Vec<&str> =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).take(limit).collect();
+    words.join(" ").chars().take(limit).collect()
+}
+
+/// BMCs echo what they were sent: our own `secrets`, and the password in an image's URL.
+pub fn without_secrets(text: &str, secrets: &[&str]) -> String {
+    let known = secrets.iter().filter(|secret| !secret.is_empty());
+    let text = known.fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
+    let words = text.split(' ').map(|word| match word.split_once("://") {
+        Some((scheme, rest)) => {
+            let rest = rest.rsplit_once('@').map_or(rest, |(_, host)| host);
+            format!("{scheme}://{}", rest.split_once('?').map_or(rest, |(path, _signature)| path))
+        }
+        None => word.to_owned(),
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// The error and its sources, including those that `io::Error` hides.
+pub fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<std::io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as &(dyn Error + 'static)),
+        None => error.source(),
+    })
+}
+
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    line(&causes(error).last().unwrap_or(error).to_string(), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_has_no_control_characters_and_a_bounded_length() {
+        assert_eq!(line(" a\r\n\tb\u{1b}[0m  ", 80), "a b [0m");
+        assert_eq!(line(&"é".repeat(500), 3), "ééé");
+    }
+
+    #[test]
+    fn secrets_are_taken_out() {
+        let echoed = "calvin refused for http://me:p@ss@files.test/a.iso?sig=abc at login";
+        assert_eq!(without_secrets(echoed, &["calvin", ""]), "*** refused for http://files.test/a.iso at login");
+    }
+}

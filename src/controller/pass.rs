@@ -1,0 +1,224 @@
+//! One pass over a host: asks `decide`, does as it says, and stores the result.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use tokio::time::{Instant, timeout};
+
+use super::{ApiError, Context, secrets, store::Store};
+use crate::{
+    api::HostSpec,
+    bmc::{self, Bmc, Credentials},
+    identity::BmcAddress,
+    lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, Need, Observed, Outcome, Stored},
+};
+
+/// After this long, what has happened so far is stored, so that the host is not silent.
+const SLOW: Duration = Duration::from_secs(1);
+/// How old the proof that this is the right machine may be when a write is sent.
+const FRESH: Duration = Duration::from_secs(10);
+/// Several times the longest honest pass.
+const MAX_DECISIONS: usize = 400;
+
+/// Why a pass ended without an outcome.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("the host changed")]
+    Outdated,
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<ApiError> for Halt {
+    fn from(error: ApiError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+pub struct Pass<'a> {
+    context: &'a Arc<Context>,
+    store: Store<'a>,
+    host: Host,
+    seen: Observed,
+    credentials: Option<Credentials>,
+    bmc: Option<Arc<dyn Bmc>>,
+    read_at: Instant,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(context: &'a Arc<Context>, stored: Arc<Stored>, retry_due: bool) -> Self {
+        Self {
+            context,
+            host: stored.host.clone(),
+            store: Store::new(context, stored),
+            seen: Observed { retry_due, ..Observed::default() },
+            credentials: None,
+            bmc: None,
+            read_at: Instant::now(),
+        }
+    }
+
+    pub fn into_parts(self) -> (Arc<Stored>, Host, Option<Arc<dyn Bmc>>) {
+        (self.store.stored, self.host, self.bmc)
+    }
+
+    pub async fn run(&mut self) -> Result<Outcome, Halt> {
+        let fleet = &self.context.fleet;
+        for _ in 0..MAX_DECISIONS {
+            self.store.stored = fleet.consult(&self.store.stored, &self.host, &mut self.seen).ok_or(Halt::Outdated)?;
+            match lifecycle::decide(&self.host, &self.seen, Timestamp::now()) {
+                Decision::Observe(need) => self.observe(need).await?,
+                Decision::Advance(next) => self.host = *next,
+                Decision::Claim(next) => {
+                    if fleet.take_keys(&self.store.stored, &next) {
+                        self.host = *next;
+                        self.store.save_record(&self.host).await?;
+                    }
+                }
+                Decision::Perform { effect, host, activity } => {
+                    self.host = *host;
+                    self.perform(effect, &activity).await?;
+                }
+                Decision::Stop(outcome) => {
+                    if self.finish(&outcome).await? {
+                        return Ok(outcome);
+                    }
+                }
+            }
+        }
+        Err(Halt::Failed(format!("no outcome after {MAX_DECISIONS} decisions in state \"{}\"", self.host.state())))
+    }
+
+    /// Returns false if saving has changed what there is to decide on.
+    async fn finish(&mut self, outcome: &Outcome) -> Result<bool, Halt> {
+        if *outcome == Outcome::Leave {
+            return Ok(true);
+        }
+        let before = self.store.stored.version.clone();
+        lifecycle::conclude(&mut self.host, outcome, self.seen.retry_due, Timestamp::now());
+        self.store.save(&mut self.host).await?;
+        if *outcome == Outcome::Release {
+            // Only now do the duplicates see whether this host leaves an OS behind.
+            if self.store.stored.version != before {
+                return Ok(false);
+            }
+            if let Some(secret) = self.host.secret() {
+                secrets::review(self.context, &secret).await?;
+            }
+            self.store.release().await?;
+        }
+        Ok(true)
+    }
+
+    async fn observe(&mut self, need: Need) -> Result<(), Halt> {
+        let context = self.context.clone();
+        match need {
+            Need::Addresses(address) => {
+                let lookup = async move { bmc::resolve(&address).await };
+                self.seen.addresses = Some(self.look("Looking up the BMC's name", lookup).await?);
+            }
+            Need::Secret | Need::SecretKept => {
+                let name = self.host.secret().ok_or(Halt::Outdated)?;
+                let (state, credentials) = secrets::fetch(&context, &name, need == Need::SecretKept).await?;
+                // What was read with other credentials says nothing about these.
+                if self
+                    .credentials
+                    .as_ref()
+                    .is_some_and(|old| !credentials.as_ref().is_some_and(|new| new.same_login(old)))
+                {
+                    return Err(Halt::Outdated);
+                }
+                (self.seen.secret, self.credentials) = (Some(state), credentials);
+            }
+            Need::Reading(address, query) => {
+                let bmc = self.connect(&address);
+                let read = async move { bmc?.read(&query).await };
+                self.seen.reading = Some(self.look("Waiting for the BMC", read).await?);
+                self.read_at = Instant::now();
+            }
+            Need::Inventory { system } => {
+                let bmc = self.connected();
+                let read = async move { bmc?.inventory(&system).await };
+                self.seen.inventory = Some(self.look("Reading the inventory from the BMC", read).await?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for a read, unless the host changes. It runs to its end even then: a login cut short leaks a session.
+    async fn look<T: Send + 'static>(
+        &mut self,
+        activity: &str,
+        read: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Halt> {
+        let mut task = tokio::spawn(read);
+        let mut slow = pin!(tokio::time::sleep(SLOW));
+        let mut unsaved = self.has_unsaved_state();
+        loop {
+            tokio::select! {
+                result = &mut task => return result.map_err(|error| Halt::Failed(error.to_string())),
+                () = self.context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
+                () = &mut slow, if unsaved => {}
+            }
+            unsaved = false;
+            self.save_progress(activity).await?;
+        }
+    }
+
+    async fn perform(&mut self, effect: Effect, activity: &str) -> Result<(), Halt> {
+        let before = self.store.stored.version.clone();
+        if self.has_unsaved_state() {
+            self.save_progress(activity).await?;
+        } else {
+            self.store.save_record(&self.host).await?;
+        }
+        // The watch may be behind a pause or an edit. A write of ours has just proved that it is not.
+        if self.store.stored.version == before {
+            self.store.refresh().await?;
+        }
+        if self.context.fleet.interrupts(&self.store.stored) || self.read_at.elapsed() > FRESH {
+            return Err(Halt::Outdated);
+        }
+        let Some(Ok(reading)) = self.seen.reading.take() else { return Err(Halt::Outdated) };
+
+        tracing::info!(activity, "writing to the BMC if needed");
+        let (bmc, wanted) = (self.connected(), effect.clone());
+        let mut write = pin!(async move { bmc?.perform(&reading.system, &wanted).await });
+        let result = match timeout(SLOW, &mut write).await {
+            Ok(result) => result,
+            Err(_) => {
+                let (result, saved) = tokio::join!(write, self.save_progress(activity));
+                saved?;
+                result
+            }
+        };
+        self.seen.performed.push((effect, result));
+        Ok(())
+    }
+
+    fn has_unsaved_state(&self) -> bool {
+        *self.host.state() != self.store.stored.state()
+    }
+
+    async fn save_progress(&mut self, activity: &str) -> Result<(), Halt> {
+        lifecycle::in_progress(&mut self.host, activity, Timestamp::now());
+        self.store.save(&mut self.host).await
+    }
+
+    fn connect(&mut self, address: &BmcAddress) -> Result<Arc<dyn Bmc>, BmcFailure> {
+        if let Some(credentials) = &self.credentials {
+            self.bmc = Some(self.context.bmcs.connect(address, verifies_tls(&self.host.spec), credentials)?);
+        }
+        self.connected()
+    }
+
+    fn connected(&self) -> Result<Arc<dyn Bmc>, BmcFailure> {
+        self.bmc
+            .clone()
+            .ok_or_else(|| BmcFailure { cause: Cause::Unanswered, message: "not connected to the BMC".into() })
+    }
+}
+
+fn verifies_tls(spec: &HostSpec) -> bool {
+    !spec.bmc.as_ref().is_some_and(|bmc| bmc.disable_certificate_verification)
+}

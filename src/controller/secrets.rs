@@ -1,0 +1,213 @@
+//! The BMC Secrets that hosts name: read once, read again when they change, and kept in custody.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::{
+    Api,
+    api::{ObjectMeta, Patch},
+};
+
+use super::{ApiError, Context, call, custody, store};
+use crate::{bmc::Credentials, identity::ObjectName, lifecycle::SecretState};
+
+const MAX_CREDENTIAL_BYTES: usize = 1024;
+const PATCH_ATTEMPTS: usize = 5;
+
+/// Each Secret has a lock of its own, so that its users make one request between them.
+#[derive(Default)]
+pub struct Secrets(Mutex<HashMap<ObjectName, Arc<tokio::sync::Mutex<Cached>>>>);
+
+#[derive(Default)]
+enum Cached {
+    #[default]
+    Unread,
+    Missing,
+    Found(Box<Found>),
+}
+
+struct Found {
+    /// Without annotations: `oc apply` leaves the password in one.
+    meta: ObjectMeta,
+    credentials: Result<Credentials, String>,
+}
+
+impl Secrets {
+    pub fn loaded(&self) -> HashSet<ObjectName> {
+        self.lock().keys().cloned().collect()
+    }
+
+    fn entry(&self, name: &ObjectName) -> Arc<tokio::sync::Mutex<Cached>> {
+        self.lock().entry(name.clone()).or_default().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<ObjectName, Arc<tokio::sync::Mutex<Cached>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// With `keep`, first takes the Secret into custody. That waits for a working login, so that a wrong
+/// Secret can still be deleted and made again.
+pub async fn fetch(
+    context: &Context,
+    name: &ObjectName,
+    keep: bool,
+) -> Result<(SecretState, Option<Credentials>), ApiError> {
+    if !is_valid_name(&name.name) {
+        return Ok((
+            SecretState::Unusable("cannot exist, as that is not a valid name; correct spec.bmc.credentialsName".into()),
+            None,
+        ));
+    }
+    let entry = context.secrets.entry(name);
+    let mut cached = entry.lock().await;
+    match load(context, name, &mut cached).await {
+        Err(ApiError::Refused(reason)) => return Ok((SecretState::Unreadable(reason), None)),
+        result => result?,
+    }
+    if keep && let Err(error) = mark(context, name, &mut cached, true).await {
+        tracing::warn!(secret = %name, %error, "cannot protect the Secret from deletion");
+    }
+    Ok(match &*cached {
+        Cached::Unread => return Err(ApiError::Stale),
+        Cached::Missing => (SecretState::Missing, None),
+        Cached::Found(found) => match &found.credentials {
+            Err(fault) => (SecretState::Unusable(fault.clone()), None),
+            Ok(credentials) => {
+                let kept = keep || custody::is_kept(&found.meta);
+                (SecretState::Usable { version: credentials.secret_version.clone(), kept }, Some(credentials.clone()))
+            }
+        },
+    })
+}
+
+/// Hands a Secret that is in custody on to another user, or lets it go after the last.
+pub async fn review(context: &Context, name: &ObjectName) -> Result<(), ApiError> {
+    if !is_valid_name(&name.name) {
+        return Ok(());
+    }
+    let entry = context.secrets.entry(name);
+    let mut cached = entry.lock().await;
+    let result = mark(context, name, &mut cached, false).await;
+    if !context.fleet.is_named_by_a_host(name) {
+        context.secrets.lock().remove(name);
+    }
+    match result {
+        // Asking again would not help, and must not hold up a deletion.
+        Err(ApiError::Refused(reason)) => {
+            tracing::warn!(secret = %name, reason, "cannot update the Secret's owner");
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+pub fn review_soon(context: &Arc<Context>, names: impl IntoIterator<Item = ObjectName>) {
+    for name in names {
+        let context = context.clone();
+        tokio::spawn(async move { review_until_done(&context, &name).await });
+    }
+}
+
+/// The watch has seen `version` of a Secret, or `None` if it is gone.
+pub fn changed(context: &Arc<Context>, name: ObjectName, version: Option<String>) {
+    let context = context.clone();
+    tokio::spawn(async move {
+        let entry = context.secrets.entry(&name);
+        let mut cached = entry.lock().await;
+        let outdated = match &*cached {
+            Cached::Unread => false,
+            Cached::Missing => version.is_some(),
+            Cached::Found(found) => found.meta.resource_version != version,
+        };
+        if outdated {
+            *cached = Cached::Unread;
+            context.fleet.wake_users(&name);
+        }
+        drop(cached);
+        review_until_done(&context, &name).await;
+    });
+}
+
+async fn review_until_done(context: &Context, name: &ObjectName) {
+    while let Err(error) = review(context, name).await {
+        tracing::warn!(secret = %name, %error, "cannot review the Secret's owner; trying again");
+        tokio::time::sleep(Duration::from_secs(fastrand::u64(5..15))).await;
+    }
+}
+
+async fn load(context: &Context, name: &ObjectName, cached: &mut Cached) -> Result<(), ApiError> {
+    if matches!(cached, Cached::Found(_)) {
+        return Ok(());
+    }
+    let secret = call(api(context, name).get_opt(&name.name)).await?;
+    // A review can find a new Secret before the watch reports it, and the watch will then see no change.
+    if secret.is_some() && matches!(cached, Cached::Missing) {
+        context.fleet.wake_users(name);
+    }
+    *cached = secret.map_or(Cached::Missing, |secret| parse(name, secret));
+    Ok(())
+}
+
+async fn mark(context: &Context, name: &ObjectName, cached: &mut Cached, take_custody: bool) -> Result<(), ApiError> {
+    for _ in 0..PATCH_ATTEMPTS {
+        load(context, name, cached).await?;
+        let Cached::Found(found) = cached else { return Ok(()) };
+        let in_custody = take_custody || custody::has_finalizer(&found.meta);
+        let users = || context.fleet.users_of(name);
+        let Some(patch) =
+            in_custody.then(|| custody::patch(&found.meta, &users(), |uid| context.fleet.is_staying(uid))).flatten()
+        else {
+            return Ok(());
+        };
+        match call(api(context, name).patch(&name.name, &store::parameters(), &Patch::Merge(patch))).await {
+            Ok(secret) => {
+                *cached = parse(name, secret);
+                return Ok(());
+            }
+            Err(ApiError::Stale) => {
+                *cached = Cached::Unread;
+                context.fleet.wake_users(name);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Err(ApiError::Stale)
+}
+
+fn api(context: &Context, name: &ObjectName) -> Api<Secret> {
+    Api::namespaced(context.client.clone(), &name.namespace)
+}
+
+/// The name goes into a URL, where `../` would reach another namespace's Secret.
+fn is_valid_name(name: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 253
+        && name.starts_with(alphanumeric)
+        && name.chars().all(|c| alphanumeric(c) || matches!(c, '-' | '.'))
+}
+
+fn parse(name: &ObjectName, secret: Secret) -> Cached {
+    let value = |key: &str| {
+        let bytes = secret.data.as_ref().and_then(|data| data.get(key)).ok_or(format!("has no key {key}; add it"))?;
+        let text = std::str::from_utf8(&bytes.0)
+            .map_err(|_| format!("has a {key} that is not UTF-8 text; save it as UTF-8"))?;
+        match text.trim_start_matches('\u{feff}').trim() {
+            "" => Err(format!("has an empty {key}; set it")),
+            text if text.len() > MAX_CREDENTIAL_BYTES => {
+                Err(format!("has a {key} of over {MAX_CREDENTIAL_BYTES} bytes; correct it"))
+            }
+            text => Ok(text.to_owned()),
+        }
+    };
+    let credentials = value("username").and_then(|username| {
+        let secret_version = secret.metadata.resource_version.clone().unwrap_or_default();
+        Ok(Credentials { username, password: value("password")?.into(), secret: name.clone(), secret_version })
+    });
+    let meta = ObjectMeta { annotations: None, managed_fields: None, ..secret.metadata };
+    Cached::Found(Box::new(Found { meta, credentials }))
+}

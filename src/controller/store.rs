@@ -1,0 +1,128 @@
+//! Writing one host. Every write carries the version that it was decided on.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, Patch, PatchParams},
+};
+use serde_json::Value;
+
+use super::{ApiError, Context, call, events, pass::Halt, secrets};
+use crate::{
+    api::BareMetalHost,
+    lifecycle::{self, Host, Stored},
+};
+
+pub struct Store<'a> {
+    context: &'a Arc<Context>,
+    api: Api<DynamicObject>,
+    pub stored: Arc<Stored>,
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Metadata,
+    Status,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(context: &'a Arc<Context>, stored: Arc<Stored>) -> Self {
+        let resource = ApiResource::erase::<BareMetalHost>(&());
+        Self {
+            api: Api::namespaced_with(context.client.clone(), &stored.host.name.namespace, &resource),
+            context,
+            stored,
+        }
+    }
+
+    pub async fn save_record(&mut self, host: &Host) -> Result<(), Halt> {
+        let Some(patch) = self.stored.record_patch(host) else { return Ok(()) };
+        let result = self.patch(Part::Metadata, patch).await;
+        if let Err(ApiError::Refused(reason)) = &result {
+            self.report_refusal(reason).await;
+        }
+        self.settle(result).await
+    }
+
+    /// Writes only what differs, and turns the host's news into one event.
+    pub async fn save(&mut self, host: &mut Host) -> Result<(), Halt> {
+        self.save_record(host).await?;
+        if let Some(patch) = self.stored.status_patch(host, Timestamp::now()) {
+            let before = self.stored.state();
+            let result = self.patch(Part::Status, patch).await;
+            self.settle(result).await?;
+            if before != *host.state() {
+                tracing::info!(from = %before, to = %host.state(), "changed state");
+            }
+        }
+        events::publish(self.context, host);
+        match self.stored.spent_annotations_patch(host) {
+            Some(patch) => {
+                let result = self.patch(Part::Metadata, patch).await;
+                self.settle(result).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub async fn release(&mut self) -> Result<(), Halt> {
+        // The answer is of an object that may be gone, so it is left to the watch.
+        let patch = Patch::Merge(self.stored.release_patch());
+        let result = call(self.api.patch(&self.stored.host.name.name, &parameters(), &patch)).await;
+        self.settle(result.map(drop)).await
+    }
+
+    /// Brings the fleet up to date with the API server. `stored` stays the version that the pass knows.
+    pub async fn refresh(&mut self) -> Result<(), Halt> {
+        let object = call(self.api.get(&self.stored.host.name.name)).await?;
+        if object.metadata.uid.as_ref() != Some(&self.stored.host.uid.0) {
+            return Err(ApiError::Stale.into());
+        }
+        self.take_in(object);
+        Ok(())
+    }
+
+    async fn patch(&mut self, part: Part, patch: Value) -> Result<(), ApiError> {
+        let (name, patch) = (&self.stored.host.name.name, Patch::Merge(patch));
+        let object = match part {
+            Part::Metadata => call(self.api.patch(name, &parameters(), &patch)).await?,
+            Part::Status => call(self.api.patch_status(name, &parameters(), &patch)).await?,
+        };
+        self.stored = self.take_in(object);
+        Ok(())
+    }
+
+    fn take_in(&self, object: DynamicObject) -> Arc<Stored> {
+        let (stored, secrets) = self.context.fleet.answered(&self.stored, object);
+        secrets::review_soon(self.context, secrets);
+        stored
+    }
+
+    async fn settle(&mut self, result: Result<(), ApiError>) -> Result<(), Halt> {
+        match result {
+            Err(ApiError::Stale) => {
+                self.refresh().await?;
+                // Unchanged and yet not found: starting again at once would spin.
+                Err(if self.context.fleet.has_moved_on(&self.stored) { Halt::Outdated } else { ApiError::Stale.into() })
+            }
+            other => Ok(other?),
+        }
+    }
+
+    /// Without its record a host can do nothing, but its status can still say why.
+    async fn report_refusal(&mut self, reason: &str) {
+        let mut host = self.stored.host.clone();
+        lifecycle::record_refused(&mut host, reason, Timestamp::now());
+        let Some(patch) = self.stored.status_patch(&host, Timestamp::now()) else { return };
+        match self.patch(Part::Status, patch).await {
+            Ok(()) => events::publish(self.context, &mut host),
+            Err(error) => tracing::warn!(%error, "cannot write the status either"),
+        }
+    }
+}
+
+pub fn parameters() -> PatchParams {
+    PatchParams { field_manager: Some("rackwright".into()), ..PatchParams::default() }
+}

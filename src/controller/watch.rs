@@ -1,0 +1,87 @@
+//! The two watches. No host is decided on before all of them have been listed once.
+
+use std::{collections::HashSet, pin::pin, sync::Arc};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{
+    Api, ResourceExt,
+    api::{ApiResource, DynamicObject, PartialObjectMeta},
+    runtime::{
+        WatchStreamExt,
+        watcher::{Config, Event, watcher},
+    },
+};
+
+use super::{Context, fleet::uid_of, secrets, worker};
+use crate::{
+    api::{BareMetalHost, names},
+    identity::ObjectName,
+};
+
+pub async fn hosts(context: &Arc<Context>) {
+    // Untyped, so that one host that does not parse cannot break the watch for all.
+    let api = Api::<DynamicObject>::all_with(context.client.clone(), &ApiResource::erase::<BareMetalHost>(&()));
+    let mut events = pin!(watcher(api, Config::default()).default_backoff());
+    let (fleet, mut listed) = (&context.fleet, HashSet::new());
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::Init) => listed.clear(),
+            Ok(Event::InitApply(object)) => {
+                listed.insert(uid_of(&object));
+                let secrets = fleet.watched(object);
+                if fleet.is_listed() {
+                    secrets::review_soon(context, secrets);
+                }
+            }
+            Ok(Event::InitDone) => {
+                for uid in fleet.hosts_other_than(&listed) {
+                    secrets::review_soon(context, fleet.remove(&uid));
+                }
+                tracing::info!(hosts = listed.len(), "listed all hosts");
+                fleet.mark_listed();
+                std::mem::take(&mut listed).iter().for_each(|uid| worker::ensure(context, uid));
+            }
+            Ok(Event::Apply(object)) => {
+                let uid = uid_of(&object);
+                secrets::review_soon(context, fleet.watched(object));
+                worker::ensure(context, &uid);
+            }
+            Ok(Event::Delete(object)) => secrets::review_soon(context, fleet.remove(&uid_of(&object))),
+            Err(error) if fleet.is_listed() => tracing::warn!(%error, "watching hosts failed; trying again"),
+            Err(error) => tracing::error!(%error, "cannot list hosts; is the CRD installed (oc create -f crds)?"),
+        }
+    }
+}
+
+pub async fn secrets(context: &Arc<Context>) {
+    // Until then every Secret would seem to have lost its last user.
+    context.fleet.listed().await;
+    // Metadata only: the contents of Secrets that no host names never reach this process.
+    let api = Api::<PartialObjectMeta<Secret>>::all(context.client.clone());
+    let mut events = pin!(watcher(api, Config::default()).default_backoff());
+    let mut unlisted = HashSet::new();
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::Init) => unlisted = context.secrets.loaded(),
+            Ok(Event::InitApply(secret) | Event::Apply(secret)) => {
+                let name = name_of(&secret);
+                unlisted.remove(&name);
+                let kept = secret.finalizers().iter().any(|finalizer| finalizer == names::SECRET_FINALIZER);
+                if kept || context.fleet.is_named_by_a_host(&name) {
+                    secrets::changed(context, name, secret.resource_version());
+                }
+            }
+            Ok(Event::InitDone) => unlisted.drain().for_each(|name| secrets::changed(context, name, None)),
+            Ok(Event::Delete(secret)) if context.fleet.is_named_by_a_host(&name_of(&secret)) => {
+                secrets::changed(context, name_of(&secret), None);
+            }
+            Ok(Event::Delete(_)) => {}
+            Err(error) => tracing::warn!(%error, "watching Secrets failed; trying again"),
+        }
+    }
+}
+
+fn name_of(secret: &PartialObjectMeta<Secret>) -> ObjectName {
+    ObjectName { namespace: secret.namespace().unwrap_or_default(), name: secret.name_any() }
+}

@@ -1,0 +1,73 @@
+//! One task a host. A slow or broken BMC occupies this task and no other.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+use tracing::Instrument;
+
+use super::{
+    Context,
+    pass::{Halt, Pass},
+};
+use crate::{
+    bmc::Bmc,
+    identity::Uid,
+    lifecycle::{self, Outcome},
+};
+
+const LONGEST_API_BACK_OFF: Duration = Duration::from_secs(15);
+
+pub fn ensure(context: &Arc<Context>, uid: &Uid) {
+    context.fleet.ensure_worker(uid, || tokio::spawn(run(context.clone(), uid.clone())).abort_handle());
+}
+
+async fn run(context: Arc<Context>, uid: Uid) {
+    // Holding the connection between passes is what keeps the BMC session open.
+    let mut bmc: Option<Arc<dyn Bmc>> = None;
+    let mut retry_at: Option<Instant> = None;
+    let mut api_back_off = Duration::ZERO;
+    while let Some(stored) = context.fleet.begin_pass(&uid) {
+        let span = tracing::info_span!("host", name = %stored.host.name);
+        let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
+        // Boxed, so that a host at rest does not carry the memory of a pass.
+        let result = Box::pin(pass.run()).instrument(span.clone()).await;
+        let (stored, host, connection) = pass.into_parts();
+        bmc = connection.or(bmc);
+
+        let delay = match result {
+            Ok(outcome) => {
+                api_back_off = Duration::ZERO;
+                let delay = lifecycle::next_pass(&outcome, &host, Timestamp::now(), fastrand::f64());
+                retry_at = match outcome {
+                    // An early wake-up must not put off for ever the retry that counts.
+                    Outcome::Fail(_) => retry_at
+                        .filter(|at| *at > Instant::now())
+                        .into_iter()
+                        .chain(delay.map(|delay| Instant::now() + delay))
+                        .min(),
+                    Outcome::Wait { .. } => retry_at,
+                    _ => None,
+                };
+                if delay.is_none() || host.is_refused() {
+                    bmc = None;
+                }
+                delay
+            }
+            Err(Halt::Outdated) => {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            Err(Halt::Failed(error)) => {
+                span.in_scope(|| tracing::warn!(%error, "the pass was cut short; trying again"));
+                api_back_off = (api_back_off * 2).clamp(Duration::from_millis(500), LONGEST_API_BACK_OFF);
+                Some(api_back_off.mul_f64(0.5 + fastrand::f64() / 2.0))
+            }
+        };
+        drop(host);
+        tokio::select! {
+            () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
+            () = context.fleet.change(&stored) => {}
+        }
+    }
+}

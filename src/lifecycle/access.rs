@@ -1,0 +1,261 @@
+//! The gate in front of every state: the host holds its keys, and its own machine answers at its address.
+
+use std::{
+    net::IpAddr,
+    ops::ControlFlow::{Break, Continue},
+};
+
+use super::{
+    Cause, Decision, Failure, Host, LOGIN_BACK_OFF, Need, Observed, Outcome, Power, Query, Reading, SecretState,
+    conditions,
+    decision::{Flow, Pass, Retry, Verified, fail, observe, stop},
+    record::{Claim, RejectedLogin},
+    refusal,
+    schedule::after,
+};
+use crate::{
+    api::{CredentialsStatus, SecretRef, State, names},
+    identity::{
+        BmcAddress, BmcHost, Comparison, Fingerprint, Key, Mac, Protocol,
+        claims::{Machine, Source},
+    },
+};
+
+pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
+    let host = pass.host;
+    refusal::note(pass, candidate(host, pass.seen).map(|found| found.claim))?;
+    refusal::before_contact(pass, Source::Spec)?;
+    let address = well_formed(pass)?;
+    if matches!(address.host, BmcHost::Name(_)) && pass.seen.addresses.is_none() {
+        return observe(Need::Addresses(address));
+    }
+    refusal::before_contact(pass, Source::Dns)?;
+    refusal::before_contact(pass, Source::Bmc)?;
+    refusal::until_edited(pass)?;
+    reachable(pass, &address)?;
+
+    let (secret, kept) = credentials(pass)?;
+    let reading = read(pass, &address, &secret)?;
+    pass.ensure(|host| {
+        host.record.rejected_login = None;
+        if host.status.good_credentials != secret {
+            if host.status.good_credentials.credentials.is_none() || host.status.error_type == Some(host.access_error())
+            {
+                host.announce("BMCAccessValidated", "The BMC accepted the credentials");
+            }
+            host.status.good_credentials = secret;
+        }
+    })?;
+    hold(pass)?;
+    if !kept && !host.deleted {
+        return observe(Need::SecretKept);
+    }
+    pass.ensure(|host| {
+        // Consumers fence on this field, so a machine is "on" until it is certainly off.
+        if reading.power != Power::Unknown {
+            host.status.powered_on = reading.power != Power::Off;
+        }
+        if host.status.provisioning.id.is_empty() {
+            host.status.provisioning.id = host.uid.0.clone();
+        }
+        conditions::set_health(host, reading.health, pass.now);
+    })?;
+    Continue(Verified { address, reading })
+}
+
+/// What DNS and the BMC have told this pass, for the claims index.
+pub fn evidence(host: &Host, seen: &Observed) -> (Option<Vec<Key>>, Option<Machine>) {
+    let resolved = match (&seen.addresses, host.spec.bmc_address().parse()) {
+        (Some(Ok(ips)), Ok(address)) => Some(Key::of_resolved(&address, ips)),
+        _ => None,
+    };
+    (resolved, candidate(host, seen).map(|found| found.claim.machine()))
+}
+
+fn well_formed(pass: Pass) -> Flow<BmcAddress> {
+    let spec = &pass.host.spec;
+    let message = match (spec.bmc_address().parse::<BmcAddress>(), spec.boot_mac_address.parse::<Mac>()) {
+        (Err(error), _) => format!("spec.bmc.address {error}"),
+        (_, Err(error)) if !spec.boot_mac_address.trim().is_empty() => {
+            format!("spec.bootMACAddress {:?} {error}", spec.boot_mac_address.chars().take(64).collect::<String>())
+        }
+        (Ok(address), _) => return Continue(address),
+    };
+    fail(pass.host.access_error(), message, Retry::OnChange)
+}
+
+fn reachable(pass: Pass, address: &BmcAddress) -> Flow {
+    let kind = pass.host.access_error();
+    if address.protocol == Protocol::Ipmi {
+        let message = format!(
+            "the scheme {}:// is not supported yet (an address with no scheme means IPMI); use the BMC's Redfish \
+             address, such as redfish-virtualmedia://{}",
+            address.scheme, address.host
+        );
+        return fail(kind, message, Retry::OnChange);
+    }
+    match &pass.seen.addresses {
+        Some(Err(failure)) => fail(kind, &failure.message, Retry::BackOff),
+        _ => Continue(()),
+    }
+}
+
+/// Gives the Secret's name and version, and whether it is protected from deletion.
+fn credentials(pass: Pass) -> Flow<(CredentialsStatus, bool)> {
+    let Some(secret) = pass.host.secret() else {
+        let message = "spec.bmc.credentialsName is empty; name a Secret with the keys username and password";
+        return credentials_error(pass, message.into(), Retry::OnChange);
+    };
+    let (name, namespace) = (&secret.name, &secret.namespace);
+    match &pass.seen.secret {
+        None => observe(Need::Secret),
+        Some(SecretState::Missing) => {
+            let message = format!(
+                "the Secret {name} does not exist in namespace {namespace}; create it with the keys username and password"
+            );
+            credentials_error(pass, message, Retry::OnChange)
+        }
+        Some(SecretState::Unusable(fault)) => {
+            credentials_error(pass, format!("the Secret {name} {fault}"), Retry::OnChange)
+        }
+        Some(SecretState::Unreadable(cause)) => {
+            credentials_error(pass, format!("the Secret {name} cannot be read: {cause}"), Retry::BackOff)
+        }
+        Some(SecretState::Usable { version, kept }) => {
+            let credentials = Some(SecretRef { name: secret.name, namespace: secret.namespace });
+            let tried = CredentialsStatus { credentials, credentials_version: version.clone() };
+            pass.ensure(|host| host.status.tried_credentials = tried.clone())?;
+            Continue((tried, *kept))
+        }
+    }
+}
+
+fn credentials_error<T>(pass: Pass, message: String, retry: Retry) -> Flow<T> {
+    stop(Outcome::Fail(Failure { kind: pass.host.access_error(), message, retry, reason: Some("BMCCredentialError") }))
+}
+
+fn read<'a>(pass: Pass<'a>, address: &BmcAddress, secret: &CredentialsStatus) -> Flow<&'a Reading> {
+    let (host, secret_name) = (pass.host, pass.host.spec.credentials_name());
+    // Stored, so that not even a controller that keeps restarting can lock the account.
+    let rejected = host.record.rejected_login.as_ref().filter(|rejected| {
+        (rejected.address.as_str(), rejected.secret.as_str()) == (address.authority().as_str(), secret_name)
+            && rejected.secret_version == secret.credentials_version
+            && pass.now < after(rejected.at, LOGIN_BACK_OFF)
+    });
+    if let Some(rejected) = rejected {
+        return credentials_error(pass, rejected.message.clone(), Retry::NotBefore(after(rejected.at, LOGIN_BACK_OFF)));
+    }
+
+    let claim = host.record.claim.as_ref().filter(|claim| is_current(claim, host, pass.seen));
+    let query = match (&pass.seen.reading, claim) {
+        (Some(Err(failure)), _) if failure.cause == Cause::Credentials => {
+            let message = format!(
+                "{failure}; correct the Secret {secret_name}. BMCs lock accounts, so the next try is when the Secret \
+                 changes, or in {} minutes",
+                LOGIN_BACK_OFF.as_mins()
+            );
+            let (address, secret_version) = (address.authority(), secret.credentials_version.clone());
+            let rejected = RejectedLogin { address, secret: secret_name.into(), secret_version, at: pass.now, message };
+            return pass.advance(|host| host.record.rejected_login = Some(rejected));
+        }
+        (Some(Err(failure)), _) => return fail(host.access_error(), &failure.message, Retry::BackOff),
+        (Some(Ok(reading)), _) if reading.complete => return Continue(reading),
+        (Some(Ok(reading)), Some(claim)) if !shows_news(&reading.fingerprint, &claim.fingerprint) => {
+            return Continue(reading);
+        }
+        (None, Some(claim)) if a_glance_will_do(pass) => Query::Glance(claim.system.clone()),
+        (_, Some(claim)) => Query::Identify(claim.system.clone()),
+        (_, None) => Query::Locate,
+    };
+    observe(Need::Reading(address.clone(), query))
+}
+
+fn a_glance_will_do(pass: Pass) -> bool {
+    let host = pass.host;
+    host.status.error_type != Some(host.access_error())
+        && pass.seen.verdict.conflicts.is_empty()
+        && pass.seen.performed.is_empty()
+}
+
+fn shows_news(glance: &Fingerprint, known: &Fingerprint) -> bool {
+    (glance.uuid.is_some() && glance.uuid != known.uuid) || (glance.serial.is_some() && glance.serial != known.serial)
+}
+
+fn is_current(claim: &Claim, host: &Host, seen: &Observed) -> bool {
+    claim.target == host.target() && claim.ips == resolved(seen) && !host.record.restored && !host.replacing_hardware()
+}
+
+fn resolved(seen: &Observed) -> &[IpAddr] {
+    seen.addresses.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default()
+}
+
+/// The claim that this pass's reading calls for.
+struct Candidate {
+    claim: Claim,
+    /// The fingerprint that the host holds, if the reading is of another machine.
+    instead_of: Option<Fingerprint>,
+}
+
+fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
+    let reading = seen.reading.as_ref()?.as_ref().ok().filter(|reading| reading.complete)?;
+    let old = host.record.claim.as_ref();
+    let mut claim = Claim {
+        target: host.target(),
+        ips: resolved(seen).to_vec(),
+        system: reading.system.clone(),
+        only_system: reading.only_system.or(old.map(|old| old.only_system)).unwrap_or_default(),
+        fingerprint: reading.fingerprint.clone(),
+        inherited: old.map_or(host.state().is_past_registering() && !host.record.restored, |old| old.inherited),
+    };
+    let Some(known) = host.known_fingerprint().filter(|_| !host.replacing_hardware()) else {
+        return Some(Candidate { claim, instead_of: None });
+    };
+    let agrees = match (known.compare(&reading.fingerprint), old) {
+        (Comparison::Same, _) => true,
+        (Comparison::Different, _) => false,
+        // An inherited inventory came from an agent, which sees things that a BMC may not.
+        (Comparison::Incomparable, None) => true,
+        (Comparison::Incomparable, Some(old)) => {
+            known.is_blank() && (reading.fingerprint.is_blank() || old.target.address == claim.target.address)
+        }
+    };
+    if !agrees {
+        return Some(Candidate { claim, instead_of: Some(known) });
+    }
+    claim.fingerprint = known.merged_with(&reading.fingerprint);
+    // A NIC moved here from another host must not stop this one's power from being managed.
+    if reading.only_system.is_none() && *host.state() != State::Inspecting && !known.macs.is_empty() {
+        claim.fingerprint.macs = known.macs;
+    }
+    Some(Candidate { claim, instead_of: None })
+}
+
+fn hold(pass: Pass) -> Flow {
+    let host = pass.host;
+    let Some(Candidate { claim, instead_of }) = candidate(host, pass.seen) else { return refusal::after_contact(pass) };
+    if let Some(known) = instead_of {
+        if host.record.claim.as_ref().is_some_and(|old| old.target != claim.target) {
+            refusal::after_contact(pass)?;
+        }
+        let holder = pass.seen.verdict.conflicts.first().map(|conflict| conflict.holder.host.seen_from(&host.name));
+        let message = format!(
+            "the BMC address leads to another machine ({}{}) than this host's ({known}), so nothing is sent to it; \
+             correct the address, or if the mainboard or NICs were replaced, add the annotation {}",
+            claim.fingerprint,
+            holder.map(|holder| format!(", held by {holder}")).unwrap_or_default(),
+            names::HARDWARE_REPLACED,
+        );
+        return fail(host.access_error(), message, Retry::BackOff);
+    }
+    refusal::after_contact(pass)?;
+    if host.record.claim.as_ref() == Some(&claim) && !host.record.restored && !host.replacing_hardware() {
+        return Continue(());
+    }
+    Break(Decision::Claim(pass.changed(|host| {
+        if host.annotations.remove(names::HARDWARE_REPLACED).is_some() {
+            host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));
+        }
+        host.record.claim = Some(claim);
+        host.record.restored = false;
+    })))
+}

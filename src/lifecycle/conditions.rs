@@ -1,0 +1,112 @@
+//! `status.conditions`: Metal3's six, then `DisksCleaned` and `Warning`. Other people's are kept.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
+use super::{Health, Host, host::stamp, warnings};
+use crate::api::{CleaningMode, ErrorType, OperationalStatus, State};
+
+type Verdict = (Option<bool>, &'static str);
+
+const fn yes(reason: &'static str) -> Verdict {
+    (Some(true), reason)
+}
+
+const fn no(reason: &'static str) -> Verdict {
+    (Some(false), reason)
+}
+
+pub fn update(host: &mut Host, progress: &str, now: Timestamp) {
+    let state = host.state().clone();
+    let available = if state == State::Available { yes("Available") } else { no("NotAvailable") };
+    let provisioned = if state.is_provisioned() { yes("Provisioned") } else { no("NotProvisioned") };
+    let ready = match host.status.operational_status {
+        OperationalStatus::Error => no("Error"),
+        OperationalStatus::Detached => no("Detached"),
+        _ => provisioned,
+    };
+    set(host, "Manageable", manageable(host), "", now);
+    set(host, "AvailableForProvisioning", available, "", now);
+    set(host, "Provisioned", provisioned, "", now);
+    set(host, "Ready", ready, "", now);
+    set(host, "Progressing", progressing(host), progress, now);
+    set_health(host, None, now);
+
+    if state.is_past_registering() && state != State::ExternallyProvisioned {
+        let (reason, message) = match host.spec.automated_cleaning_mode {
+            CleaningMode::Metadata => ("NoRamdisk", "Cleaning is skipped because no ramdisk is configured"),
+            CleaningMode::Disabled => ("Disabled", "spec.automatedCleaningMode is disabled"),
+        };
+        set(host, "DisksCleaned", no(reason), message, now);
+    }
+    match warnings::of(host).as_slice() {
+        [] => host.status.conditions.retain(|condition| condition.type_ != "Warning"),
+        warnings => set(host, "Warning", yes("CheckSpec"), &warnings.join("; "), now),
+    }
+}
+
+/// A reading without a health keeps the last one.
+pub fn set_health(host: &mut Host, health: Option<Health>, now: Timestamp) {
+    let verdict = match health {
+        Some(Health::Ok) => yes("Healthy"),
+        Some(Health::Warning) => no("Warning"),
+        Some(Health::Critical) => no("CriticalError"),
+        None if find(host, "Healthy").is_some() => return,
+        None => (None, "Unknown"),
+    };
+    set(host, "Healthy", verdict, "", now);
+}
+
+pub fn deleting_since(host: &Host) -> Option<Timestamp> {
+    find(host, "Progressing")
+        .filter(|condition| condition.reason == "Deleting")
+        .map(|condition| condition.last_transition_time.0)
+}
+
+fn manageable(host: &Host) -> Verdict {
+    match (host.state(), host.status.error_type) {
+        _ if host.status.operational_status == OperationalStatus::Detached => no("NotManaged"),
+        (_, Some(ErrorType::Registration | ErrorType::ProvisionedRegistration)) => no("RegistrationFailed"),
+        (_, Some(ErrorType::PowerManagement)) => no("PowerFailure"),
+        (State::New | State::Unmanaged, _) => no("NotManaged"),
+        (State::Registering, _) => no("Registering"),
+        _ => yes("Manageable"),
+    }
+}
+
+fn progressing(host: &Host) -> Verdict {
+    match host.state() {
+        _ if host.status.operational_status == OperationalStatus::Detached => no("Detached"),
+        State::Registering => yes("Registering"),
+        State::Inspecting => yes("Inspecting"),
+        State::Preparing => yes("Preparing"),
+        State::Provisioning => yes("Provisioning"),
+        State::Deprovisioning => yes("Deprovisioning"),
+        State::PoweringOffBeforeDelete => yes("PoweringOffBeforeDelete"),
+        State::Deleting => yes("Deleting"),
+        _ => no("NotProgressing"),
+    }
+}
+
+fn find<'a>(host: &'a Host, kind: &str) -> Option<&'a Condition> {
+    host.status.conditions.iter().find(|condition| condition.type_ == kind)
+}
+
+fn set(host: &mut Host, kind: &str, (value, reason): Verdict, message: &str, now: Timestamp) {
+    let status = value.map_or("Unknown", |value| if value { "True" } else { "False" });
+    // Progressing stays true from one state to the next, and its time is that of the latest.
+    let unchanged =
+        find(host, kind).filter(|old| old.status == status && (kind != "Progressing" || old.reason == reason));
+    let condition = Condition {
+        type_: kind.to_owned(),
+        status: status.to_owned(),
+        reason: reason.to_owned(),
+        message: message.to_owned(),
+        last_transition_time: unchanged.map_or_else(|| stamp(now), |old| old.last_transition_time.clone()),
+        observed_generation: Some(host.generation),
+    };
+    match host.status.conditions.iter_mut().find(|old| old.type_ == kind) {
+        Some(old) => *old = condition,
+        None => host.status.conditions.push(condition),
+    }
+}

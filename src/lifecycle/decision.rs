@@ -1,0 +1,192 @@
+//! The closed set of answers that the state machine can give.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{BmcFailure, Host, Observed, Reading};
+use crate::{
+    api::{BootMode, ErrorType, State},
+    identity::BmcAddress,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// Find something out. Changes nothing on the machine, so it may be abandoned at any moment.
+    Observe(Need),
+    /// Go on with this host in place of the last.
+    Advance(Box<Host>),
+    /// As `Advance`, if the index lets the host take the keys in its record; then store that record.
+    Claim(Box<Host>),
+    /// Store this host, then write to the BMC.
+    Perform {
+        effect: Effect,
+        host: Box<Host>,
+        activity: String,
+    },
+    Stop(Outcome),
+}
+
+/// How a pass ends.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// The host is as its spec asks.
+    Settled,
+    Wait {
+        reason: String,
+        since: Timestamp,
+        deadline: Timestamp,
+    },
+    Fail(Failure),
+    Unmanaged,
+    Detached,
+    /// Write nothing at all.
+    Leave,
+    /// Let go of the Secret and the finalizer.
+    Release,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub kind: ErrorType,
+    pub message: String,
+    pub retry: Retry,
+    /// The event's reason, where it is not the usual one for `kind`.
+    pub reason: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Retry {
+    /// Trying again may help.
+    BackOff,
+    NotBefore(Timestamp),
+    /// Only a change to the host, its Secret or another host can help, and each of those wakes it.
+    OnChange,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    Addresses(BmcAddress),
+    Secret,
+    /// Protect the Secret from deletion while hosts use it.
+    SecretKept,
+    Reading(BmcAddress, Query),
+    Inventory {
+        system: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Query {
+    /// Find the system that the address means, and read its whole fingerprint.
+    Locate,
+    /// Read a known system's whole fingerprint.
+    Identify(String),
+    /// One request: power, health, UUID and serial number.
+    Glance(String),
+}
+
+/// A write to the BMC. Each reads first, and does nothing if the work is already done.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Power(PowerRequest),
+    EjectCd,
+    InsertCd {
+        url: String,
+    },
+    BootFromCd(BootMode),
+    /// As `BootFromCd`, unless the CD has been ejected.
+    BootFromCdIfInserted(BootMode),
+    StopBootingFromCd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PowerRequest {
+    On,
+    Shutdown,
+    ForceOff,
+}
+
+/// `Break` is the decision; `Continue` means that this rule has nothing to say and the next may speak.
+pub(super) type Flow<T = ()> = ControlFlow<Decision, T>;
+
+/// The arguments of one decision.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'a> {
+    pub host: &'a Host,
+    pub seen: &'a Observed,
+    pub now: Timestamp,
+}
+
+/// Proof that the host holds its keys and that its own machine has just answered.
+/// Only `access::verify` makes one, and no effect can be asked for without it.
+pub(super) struct Verified<'a> {
+    pub address: BmcAddress,
+    pub reading: &'a Reading,
+}
+
+impl<'a> Pass<'a> {
+    pub fn changed(self, change: impl FnOnce(&mut Host)) -> Box<Host> {
+        let mut next = Box::new(self.host.clone());
+        change(&mut next);
+        next
+    }
+
+    pub fn advance<T>(self, change: impl FnOnce(&mut Host)) -> Flow<T> {
+        Break(Decision::Advance(self.changed(change)))
+    }
+
+    /// Advances only if `change` makes a difference.
+    pub fn ensure(self, change: impl FnOnce(&mut Host)) -> Flow {
+        let next = self.changed(change);
+        if *next == *self.host { Continue(()) } else { Break(Decision::Advance(next)) }
+    }
+
+    pub fn enter<T>(self, state: State) -> Flow<T> {
+        self.advance(|host| host.enter(state, self.now))
+    }
+
+    /// Asks for `effect`, storing `intent` first. A glance is not proof enough for a write.
+    pub fn perform<T>(
+        self,
+        machine: &Verified,
+        effect: Effect,
+        activity: &str,
+        intent: impl FnOnce(&mut Host),
+    ) -> Flow<T> {
+        if !machine.reading.complete {
+            return observe(Need::Reading(machine.address.clone(), Query::Identify(machine.reading.system.clone())));
+        }
+        Break(Decision::Perform { effect, host: self.changed(intent), activity: activity.to_owned() })
+    }
+
+    /// Asks for `effect` unless this pass has tried it, and then gives its result.
+    pub fn once(self, machine: &Verified, effect: Effect, activity: &str) -> Flow<Result<(), &'a BmcFailure>> {
+        match self.seen.result_of(&effect) {
+            Some(result) => Continue(result),
+            None => self.perform(machine, effect, activity, |_| {}),
+        }
+    }
+
+    /// As `once`, where a failure is an error that is retried in place.
+    pub fn require(self, machine: &Verified, effect: Effect, activity: &str) -> Flow {
+        match self.once(machine, effect, activity)? {
+            Ok(()) => Continue(()),
+            Err(failure) => fail(self.host.effect_error(), format!("{activity} failed: {failure}"), Retry::BackOff),
+        }
+    }
+}
+
+pub(super) fn observe<T>(need: Need) -> Flow<T> {
+    Break(Decision::Observe(need))
+}
+
+pub(super) fn stop<T>(outcome: Outcome) -> Flow<T> {
+    Break(Decision::Stop(outcome))
+}
+
+pub(super) fn fail<T>(kind: ErrorType, message: impl Into<String>, retry: Retry) -> Flow<T> {
+    stop(Outcome::Fail(Failure { kind, message: message.into(), retry, reason: None }))
+}

@@ -1,0 +1,90 @@
+//! Rules that apply in every state, before the BMC is involved.
+
+use std::ops::ControlFlow::Continue;
+
+use serde::Deserialize;
+
+use super::{
+    Host, Outcome,
+    decision::{Flow, Pass, Retry, fail, stop},
+};
+use crate::api::{ErrorType, State, names};
+
+pub fn paused(pass: Pass) -> Flow {
+    if pass.host.annotation(names::PAUSED).is_some() { stop(Outcome::Leave) } else { Continue(()) }
+}
+
+/// Acting on a host that we only half understand could do anything, so it is left as it is.
+pub fn readable(pass: Pass) -> Flow {
+    let host = pass.host;
+    let defect = match (&host.defect, host.state()) {
+        (Some(defect), _) => defect.clone(),
+        (None, State::Unknown(state)) => {
+            format!("status.provisioning.state is \"{state}\", which is no known state; correct it")
+        }
+        (None, _) => return Continue(()),
+    };
+    match (host.deleted, host.has_finalizer) {
+        (true, true) => stop(Outcome::Release),
+        (true, false) => stop(Outcome::Leave),
+        (false, _) => fail(host.access_error(), defect, Retry::OnChange),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Detachment {
+    force: bool,
+    delete_action: String,
+}
+
+impl Detachment {
+    pub fn of(host: &Host) -> Option<Self> {
+        host.annotation(names::DETACHED).map(|value| serde_json::from_str(value).unwrap_or_default())
+    }
+
+    pub fn delays_deletion(&self) -> bool {
+        self.delete_action == "delay"
+    }
+}
+
+pub fn detached(pass: Pass) -> Flow {
+    let host = pass.host;
+    if !Detachment::of(host).is_some_and(|detachment| detachment.force || host.deleted || host.state().is_stable()) {
+        return Continue(());
+    }
+    // Resumed later, an old request to shut down would count as ignored and be forced.
+    pass.ensure(|host| host.record.power = None)?;
+    stop(Outcome::Detached)
+}
+
+pub fn managed(pass: Pass) -> Flow {
+    let host = pass.host;
+    match (host.state(), host.spec.has_bmc()) {
+        (State::New | State::Unmanaged, true) => pass.enter(State::Registering),
+        (State::New | State::Registering, false) if host.record.claim.is_none() => pass.advance(|host| {
+            host.announce("Discovered", "The host has no BMC details, so it is not managed");
+            host.enter(State::Unmanaged, pass.now);
+        }),
+        (State::New, false) => pass.enter(State::Registering),
+        (State::Unmanaged, false) => stop(Outcome::Unmanaged),
+        // The status of a host that was being deleted, restored onto one that is not.
+        (State::PoweringOffBeforeDelete | State::Deleting, _) if !host.deleted => pass.enter(State::Registering),
+        _ => Continue(()),
+    }
+}
+
+/// Failed attempts count against one image only.
+pub fn image_changed(pass: Pass) -> Flow {
+    let host = pass.host;
+    let attempted = host.status.last_attempted_image.as_ref();
+    if attempted.is_none() || attempted == host.spec.wanted_image() {
+        return Continue(());
+    }
+    pass.advance(|host| {
+        host.forget_failed_attempts();
+        if host.status.error_type == Some(ErrorType::Provisioning) {
+            host.clear_error();
+        }
+    })
+}

@@ -1,0 +1,152 @@
+//! A host as the state machine sees it: the stored object, plus the changes of this pass.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::record::{Os, Record, Target};
+use crate::{
+    api::{ErrorType, HostSpec, HostStatus, InspectionMode, OperationalStatus, Period, State, names},
+    identity::{BmcAddress, ObjectName, Uid},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Host {
+    pub name: ObjectName,
+    pub uid: Uid,
+    pub created: Timestamp,
+    pub generation: i64,
+    pub deleted: bool,
+    pub has_finalizer: bool,
+    /// Those of Metal3 and ours, but for the record. One removed here is removed from the object.
+    pub annotations: BTreeMap<String, String>,
+    pub spec: Arc<HostSpec>,
+    pub status: HostStatus,
+    pub record: Record,
+    /// Why the stored object could not be read in full.
+    pub defect: Option<String>,
+    /// What has happened since the last event.
+    pub news: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notice {
+    pub reason: &'static str,
+    pub message: String,
+    pub warning: bool,
+}
+
+impl Host {
+    pub fn state(&self) -> &State {
+        &self.status.provisioning.state
+    }
+
+    pub fn secret(&self) -> Option<ObjectName> {
+        let name = self.spec.credentials_name();
+        (!name.is_empty()).then(|| ObjectName::new(&self.name.namespace, name))
+    }
+
+    pub(super) fn annotation(&self, name: &str) -> Option<&str> {
+        self.annotations.get(name).map(String::as_str)
+    }
+
+    pub(super) fn target(&self) -> Target {
+        let address = Some(self.spec.bmc_address()).filter(|address| address.parse::<BmcAddress>().is_ok());
+        Target { address: address.unwrap_or_default().to_owned(), boot_mac: self.spec.boot_mac_address.parse().ok() }
+    }
+
+    pub(super) fn inspection_disabled(&self) -> bool {
+        self.spec.inspection_mode == Some(InspectionMode::Disabled)
+            || self.annotation(names::INSPECT) == Some("disabled")
+    }
+
+    pub(super) fn replacing_hardware(&self) -> bool {
+        self.annotation(names::HARDWARE_REPLACED).is_some()
+    }
+
+    /// The error type for failing to reach, or to be allowed, the machine.
+    pub fn access_error(&self) -> ErrorType {
+        if self.state().is_provisioned() { ErrorType::ProvisionedRegistration } else { ErrorType::Registration }
+    }
+
+    pub(super) fn effect_error(&self) -> ErrorType {
+        match self.state() {
+            State::Provisioning | State::Deprovisioning => ErrorType::Provisioning,
+            _ => ErrorType::PowerManagement,
+        }
+    }
+
+    pub(super) fn announce(&mut self, reason: &'static str, message: impl Into<String>) {
+        self.news.push(Notice { reason, message: message.into(), warning: false });
+    }
+
+    pub(super) fn warn(&mut self, reason: &'static str, message: impl Into<String>) {
+        self.news.push(Notice { reason, message: message.into(), warning: true });
+    }
+
+    pub(super) fn clear_error(&mut self) {
+        self.status.error_type = None;
+        self.status.error_message.clear();
+        self.status.operational_status = OperationalStatus::Ok;
+    }
+
+    pub(super) fn enter(&mut self, state: State, now: Timestamp) {
+        if let Some(period) = self.period() {
+            period.end = Some(stamp(now));
+        }
+        if matches!(state, State::Registering | State::Inspecting | State::Provisioning) {
+            self.status.provisioning.boot_mode = Some(self.spec.boot_mode.unwrap_or_default());
+        }
+        self.status.provisioning.state = state;
+        if let Some(period) = self.period() {
+            *period = Period { start: Some(stamp(now)), end: None };
+        }
+
+        // A retry passes through several states, and its error must not blink.
+        let retrying = self.status.error_type == Some(ErrorType::Provisioning) && self.record.last_failure.is_some();
+        if self.deleted {
+            self.status.error_count = 0;
+        } else if !retrying {
+            self.status.error_count = 0;
+            self.clear_error();
+        }
+    }
+
+    /// Enters `provisioned`, with the same facts in the status and in the record.
+    pub(super) fn enter_provisioned(&mut self, os: Os, now: Timestamp) {
+        self.status.provisioning.image = os.image.clone();
+        self.status.provisioning.custom_deploy = os.custom_deploy.clone();
+        self.record.os = Some(os);
+        self.record.operation = None;
+        self.forget_failed_attempts();
+        self.enter(State::Provisioned, now);
+    }
+
+    pub(super) fn enter_deprovisioning(&mut self, now: Timestamp) {
+        self.announce("DeprovisioningStarted", "Deprovisioning started");
+        self.enter(State::Deprovisioning, now);
+    }
+
+    pub(super) fn forget_failed_attempts(&mut self) {
+        self.status.provisioning_fail_count = 0;
+        self.status.last_attempted_image = None;
+        self.record.last_failure = None;
+    }
+
+    fn period(&mut self) -> Option<&mut Period> {
+        let history = &mut self.status.operation_history;
+        match self.status.provisioning.state {
+            State::Registering => Some(&mut history.register),
+            State::Inspecting => Some(&mut history.inspect),
+            State::Provisioning => Some(&mut history.provision),
+            State::Deprovisioning => Some(&mut history.deprovision),
+            _ => None,
+        }
+    }
+}
+
+/// Kubernetes keeps whole seconds; keeping more would make a stored status differ from its draft.
+pub(super) fn stamp(now: Timestamp) -> Time {
+    Time(Timestamp::from_second(now.as_second()).unwrap_or(now))
+}

@@ -1,0 +1,73 @@
+//! The host state machine. No I/O, and no clock but its argument.
+//!
+//! [`decide`] names one next step. The caller carries it out and asks again, until the answer is an
+//! [`Outcome`]. The record is stored before the status, and both before any write to a BMC, so after a
+//! crash the record may be ahead of the status but neither is behind the machine.
+
+mod access;
+mod conditions;
+mod decision;
+mod deletion;
+mod guards;
+mod host;
+mod observed;
+mod power;
+mod profiles;
+mod record;
+mod refusal;
+mod report;
+mod schedule;
+mod standing;
+mod states;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+use std::ops::ControlFlow::{Break, Continue};
+
+pub use access::evidence;
+pub use decision::{Decision, Effect, Failure, Need, Outcome, PowerRequest, Query};
+use decision::{Flow, Pass};
+pub use host::{Host, Notice};
+use jiff::Timestamp;
+pub use observed::{BmcFailure, Cause, Health, Observed, Power, Reading, SecretState};
+pub use record::Stamped;
+pub use report::{conclude, in_progress, record_refused};
+pub use schedule::{LOGIN_BACK_OFF, next_pass};
+pub use stored::Stored;
+
+use crate::api::State;
+
+pub fn decide(host: &Host, seen: &Observed, now: Timestamp) -> Decision {
+    let pass = Pass { host, seen, now };
+    match step(pass) {
+        Break(Decision::Stop(Outcome::Fail(failure))) if host.deleted => deletion::after_failure(pass, failure),
+        Break(decision) => decision,
+        Continue(()) => Decision::Stop(Outcome::Settled),
+    }
+}
+
+fn step(pass: Pass) -> Flow {
+    guards::paused(pass)?;
+    guards::readable(pass)?;
+    deletion::begin(pass)?;
+    guards::detached(pass)?;
+    guards::managed(pass)?;
+    guards::image_changed(pass)?;
+    let machine = access::verify(pass)?;
+    states::externally_provisioned::take_over(pass)?;
+    match pass.host.state() {
+        State::Registering => states::registering::step(pass),
+        State::Inspecting => states::inspecting::step(pass, &machine),
+        State::Preparing => states::preparing::step(pass),
+        State::Available => states::available::step(pass, &machine),
+        State::Provisioning => states::provisioning::step(pass, &machine),
+        State::Provisioned => states::provisioned::step(pass, &machine),
+        State::ExternallyProvisioned => states::externally_provisioned::step(pass, &machine),
+        State::Deprovisioning => states::deprovisioning::step(pass, &machine),
+        State::PoweringOffBeforeDelete => deletion::power_off(pass, &machine),
+        // The guards above never let these through.
+        State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
+    }
+}

@@ -1,0 +1,91 @@
+//! What one pass has found out so far. `None` means not asked yet.
+
+use std::net::IpAddr;
+
+use super::Effect;
+use crate::{
+    api::Hardware,
+    identity::{Fingerprint, ObjectName, claims::Verdict},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub verdict: Verdict,
+    /// A refused host that has not yet stored whether this one leaves an OS behind.
+    pub uninformed_waiter: Option<ObjectName>,
+    /// The back-off after the last failure has run out, so another failure counts as a new one.
+    pub retry_due: bool,
+    /// Sorted.
+    pub addresses: Option<Result<Vec<IpAddr>, BmcFailure>>,
+    pub secret: Option<SecretState>,
+    /// Dropped after every effect.
+    pub reading: Option<Result<Reading, BmcFailure>>,
+    pub inventory: Option<Result<Hardware, BmcFailure>>,
+    pub performed: Vec<(Effect, Result<(), BmcFailure>)>,
+}
+
+impl Observed {
+    pub(super) fn result_of(&self, effect: &Effect) -> Option<Result<(), &BmcFailure>> {
+        let (_, result) = self.performed.iter().rfind(|(tried, _)| tried == effect)?;
+        Some(result.as_ref().copied())
+    }
+}
+
+/// The credentials themselves never reach the state machine.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SecretState {
+    Usable {
+        version: String,
+        kept: bool,
+    },
+    Missing,
+    /// The words complete "the Secret …".
+    Unusable(String),
+    /// The API server did not hand it over.
+    Unreadable(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// The system's URI, as the BMC spells it.
+    pub system: String,
+    /// Known only from `Query::Locate`.
+    pub only_system: Option<bool>,
+    pub power: Power,
+    pub health: Option<Health>,
+    pub fingerprint: Fingerprint,
+    /// Whether the fingerprint includes the MACs.
+    pub complete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    On,
+    Off,
+    Changing,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Ok,
+    Warning,
+    Critical,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct BmcFailure {
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Trying again may lock the account.
+    Credentials,
+    /// The BMC understood and said no.
+    Refused,
+    /// No usable answer, so a write may or may not have happened.
+    Unanswered,
+}

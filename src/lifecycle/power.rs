@@ -1,0 +1,145 @@
+//! Bringing the power to a wanted state, across passes and restarts.
+
+use std::ops::ControlFlow::Continue;
+
+use jiff::SignedDuration;
+
+use super::{
+    Cause, Effect, Outcome, Power, PowerRequest,
+    decision::{Flow, Pass, Retry, Verified, fail, stop},
+    record::PowerChange,
+    schedule::{after, back_off},
+};
+
+const SHUTDOWN_LIMIT: SignedDuration = SignedDuration::from_secs(180);
+const SWITCH_LIMIT: SignedDuration = SignedDuration::from_secs(120);
+/// How long a request that may or may not have been sent gets to show itself.
+const DOUBT: SignedDuration = SignedDuration::from_secs(5);
+/// Some BMCs go on showing the old state for a while after saying yes.
+const LAG: SignedDuration = SignedDuration::from_secs(30);
+const UNANSWERED_SHUTDOWNS: u32 = 3;
+
+pub fn follow_online(pass: Pass, machine: &Verified) -> Flow {
+    let spec = &pass.host.spec;
+    if spec.online {
+        return reach(pass, machine, PowerRequest::On);
+    }
+    if spec.disable_power_off && machine.reading.power != Power::Off {
+        let message = "spec.online is false, but spec.disablePowerOff forbids powering off; change one of them";
+        return fail(pass.host.effect_error(), message, Retry::OnChange);
+    }
+    reach(pass, machine, PowerRequest::Shutdown)
+}
+
+/// Continues once the power is as `wanted` leaves it.
+pub fn reach(pass: Pass, machine: &Verified, wanted: PowerRequest) -> Flow {
+    let power = machine.reading.power;
+    match &pass.host.record.power {
+        Some(change) if change.request.goal() == power => finished(pass, change.request),
+        Some(change) if change.request.goal() != wanted.goal() => {
+            if pass.now < after(change.since, if change.accepted { LAG } else { DOUBT }) {
+                return wait(change, LAG);
+            }
+            pass.advance(|host| host.record.power = None)
+        }
+        _ if power == wanted.goal() => Continue(()),
+        _ if power == Power::Unknown => fail(
+            pass.host.effect_error(),
+            "the BMC does not say whether the server is on; check the BMC",
+            Retry::BackOff,
+        ),
+        Some(change) if change.request == PowerRequest::Shutdown && wanted == PowerRequest::ForceOff => {
+            send(pass, machine, wanted)
+        }
+        Some(change) => pursue(pass, machine, change),
+        None if power == Power::Changing => pass.advance(|host| host.record.power = Some(unsent(pass, wanted, 0))),
+        None => send(pass, machine, wanted),
+    }
+}
+
+fn finished(pass: Pass, request: PowerRequest) -> Flow {
+    pass.advance(|host| {
+        host.record.power = None;
+        if host.state().is_stable() {
+            match request {
+                PowerRequest::On => host.announce("PowerOn", "The server is on"),
+                PowerRequest::Shutdown => host.announce("PowerOff", "The server shut down"),
+                PowerRequest::ForceOff => {
+                    host.announce("PowerOff", "The server did not shut down, so its power was cut")
+                }
+            }
+        }
+    })
+}
+
+fn pursue(pass: Pass, machine: &Verified, change: &PowerChange) -> Flow {
+    let (request, kind) = (change.request, pass.host.effect_error());
+    let graceful = request == PowerRequest::Shutdown;
+    let changing = machine.reading.power == Power::Changing;
+    match pass.seen.result_of(&Effect::Power(request)) {
+        Some(Ok(())) => {
+            pass.ensure(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }))?
+        }
+        Some(Err(_)) if changing => {}
+        Some(Err(failure)) if graceful && failure.cause == Cause::Refused => {
+            return send(pass, machine, PowerRequest::ForceOff);
+        }
+        Some(Err(failure)) => return fail(kind, format!("{} failed: {failure}", request.activity()), Retry::BackOff),
+        None => {}
+    }
+
+    let under_way = change.accepted || changing;
+    let patience = if under_way { request.limit() } else { DOUBT };
+    if pass.now < after(change.since, patience) {
+        return wait(change, request.limit());
+    }
+    if graceful && change.attempts > 0 && (under_way || change.attempts >= UNANSWERED_SHUTDOWNS) {
+        return send(pass, machine, PowerRequest::ForceOff);
+    }
+    match change.timed_out_at {
+        None if under_way => pass
+            .advance(|host| host.record.power = Some(PowerChange { timed_out_at: Some(pass.now), ..change.clone() })),
+        Some(at) if pass.now < after(at, back_off(pass.host.status.error_count) / 2) => {
+            let message =
+                format!("{} did not take effect within {} s; check the server", request.activity(), patience.as_secs());
+            fail(kind, message, Retry::BackOff)
+        }
+        _ => send(pass, machine, request),
+    }
+}
+
+fn send(pass: Pass, machine: &Verified, request: PowerRequest) -> Flow {
+    let earlier = pass.host.record.power.as_ref().filter(|change| change.request == request);
+    let change = unsent(pass, request, earlier.map_or(0, |change| change.attempts).saturating_add(1));
+    pass.perform(machine, Effect::Power(request), request.activity(), |host| host.record.power = Some(change))
+}
+
+fn unsent(pass: Pass, request: PowerRequest, attempts: u32) -> PowerChange {
+    PowerChange { request, since: pass.now, attempts, accepted: false, timed_out_at: None }
+}
+
+fn wait(change: &PowerChange, limit: SignedDuration) -> Flow {
+    stop(Outcome::Wait {
+        reason: change.request.activity().into(),
+        since: change.since,
+        deadline: after(change.since, limit),
+    })
+}
+
+impl PowerRequest {
+    fn goal(self) -> Power {
+        if self == Self::On { Power::On } else { Power::Off }
+    }
+
+    fn limit(self) -> SignedDuration {
+        if self == Self::Shutdown { SHUTDOWN_LIMIT } else { SWITCH_LIMIT }
+    }
+
+    fn activity(self) -> &'static str {
+        match self {
+            Self::On => "Powering on",
+            Self::Shutdown => "Shutting down",
+            Self::ForceOff => "Powering off",
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Hardware profiles: each is only a name for a default root device hint.
+
+use super::Host;
+use crate::api::RootDeviceHints;
+
+pub const NAMES: &str = "unknown, libvirt, openstack, dell, dell-raid or empty";
+
+/// The profile in the status, else the one asked for.
+pub fn name_for(host: &Host) -> &str {
+    [&host.status.hardware_profile, &host.spec.hardware_profile]
+        .into_iter()
+        .find(|name| !name.is_empty())
+        .map_or("unknown", |name| name)
+}
+
+pub fn hints(profile: &str) -> Option<RootDeviceHints> {
+    let (device_name, hctl) = match profile {
+        "unknown" => ("/dev/sda", ""),
+        "libvirt" => ("/dev/vda", ""),
+        "openstack" => ("/dev/vdb", ""),
+        "dell" => ("", "0:0:0:0"),
+        "dell-raid" => ("", "0:2:0:0"),
+        "empty" => ("", ""),
+        _ => return None,
+    };
+    Some(RootDeviceHints { device_name: device_name.into(), hctl: hctl.into(), ..RootDeviceHints::default() })
+}
+
+pub fn effective_hints(host: &Host) -> Option<RootDeviceHints> {
+    host.spec.root_device_hints.clone().or_else(|| hints(name_for(host)))
+}

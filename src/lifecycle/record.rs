@@ -1,0 +1,241 @@
+//! The annotation `rackwright.dev/record`: what we must remember and Metal3's status has no field for.
+//!
+//! This is a stored format. Every version that was released must go on opening whole.
+
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::PowerRequest;
+use crate::{
+    api::{CustomDeploy, Image},
+    identity::{
+        BmcAddress, Fingerprint, Key, Mac, ObjectName, Uid,
+        claims::{Holder, Machine},
+    },
+};
+
+const VERSION: u64 = 1;
+
+/// A record with the marks that say whose it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamped {
+    version: u64,
+    host: ObjectName,
+    /// A hash of `host`: a search and replace over a copied manifest renames the record too.
+    seal: String,
+    pub(super) uid: Uid,
+    /// Counts writes, so that re-applying an old copy of the host does not turn the record back.
+    pub(super) revision: u64,
+    #[serde(flatten)]
+    pub(super) record: Record,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    /// Moved or restored, and not yet checked against the hosts that were already here.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Claim>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os: Option<Os>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<Operation>,
+    /// Why the last attempt at provisioning failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_failure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<PowerChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejected_login: Option<RejectedLogin>,
+}
+
+/// The part of the spec that says which machine is meant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    /// Empty if the spec's address does not parse: it may then hold a password.
+    pub address: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boot_mac: Option<Mac>,
+}
+
+/// A target, and what was found there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Claim {
+    #[serde(flatten)]
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ips: Vec<IpAddr>,
+    pub system: String,
+    pub only_system: bool,
+    pub fingerprint: Fingerprint,
+    /// The host was past `registering` before we ever checked its keys.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Refusal {
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holders: Vec<Holder>,
+    /// What the BMC showed, so that it need not be asked again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<Claim>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until_edited: Option<UntilEdited>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UntilEdited {
+    pub generation: i64,
+    /// `None` if it was this host that moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_by: Option<ObjectName>,
+}
+
+/// The machine runs an operating system, ours or not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Os {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<Image>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub custom_deploy: Option<CustomDeploy>,
+    /// It runs from a virtual CD that is ours to eject.
+    pub from_cd: bool,
+}
+
+/// One attempt at booting a live ISO.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Operation {
+    pub image: Image,
+    pub step: Step,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_at: Option<Timestamp>,
+}
+
+/// Steps only go forwards, which is why a restart repeats no reboot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Step {
+    Attach,
+    Stop,
+    /// The machine was seen off with the CD set to boot: if it is on, it has booted the CD.
+    Start,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PowerChange {
+    pub request: PowerRequest,
+    pub since: Timestamp,
+    pub attempts: u32,
+    /// The BMC said yes. Until then the request may never have been sent.
+    pub accepted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_out_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RejectedLogin {
+    pub address: String,
+    pub secret: String,
+    pub secret_version: String,
+    pub at: Timestamp,
+    pub message: String,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the annotation rackwright.dev/record has version {0}, from a newer Rackwright; run that version again")]
+pub struct NewerRecord(u64);
+
+impl Stamped {
+    pub(super) fn new(host: &ObjectName, uid: &Uid, revision: u64, record: Record) -> Self {
+        Self { version: VERSION, host: host.clone(), seal: seal(host), uid: uid.clone(), revision, record }
+    }
+
+    /// `None` for a pasted copy, and for text too damaged to be a record.
+    pub(super) fn read(text: &str, owner: &ObjectName) -> Result<Option<Self>, NewerRecord> {
+        #[derive(Deserialize)]
+        struct Marks {
+            version: u64,
+            seal: String,
+        }
+        match serde_json::from_str::<Marks>(text) {
+            Ok(marks) if marks.seal != seal(owner) => Ok(None),
+            Ok(marks) if marks.version > VERSION => Err(NewerRecord(marks.version)),
+            _ => Ok(serde_json::from_str(text).ok()),
+        }
+    }
+}
+
+/// FNV-1a, spelled out because the standard library's hash may change between releases.
+fn seal(host: &ObjectName) -> String {
+    let hash = host
+        .to_string()
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+    format!("{hash:016x}")
+}
+
+impl Target {
+    pub fn keys(&self) -> Vec<Key> {
+        let endpoint = self.address.parse().ok().map(|address| Key::of_address(&address));
+        self.boot_mac.and_then(Key::of_mac).into_iter().chain(endpoint).collect()
+    }
+}
+
+impl Claim {
+    pub fn machine(&self) -> Machine {
+        let mut keys = self.target.keys();
+        if let Ok(address) = self.target.address.parse::<BmcAddress>() {
+            keys.extend(Key::of_resolved(&address, &self.ips));
+            keys.extend(Key::of_system(&address, &self.ips, &self.system, self.only_system));
+        }
+        keys.extend(Key::of_fingerprint(&self.fingerprint));
+        Machine { keys, fingerprint: self.fingerprint.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERSION_1: &str = include_str!("../../test-fixtures/records/v1.json");
+
+    fn owner() -> ObjectName {
+        ObjectName::new("metal", "worker-1")
+    }
+
+    #[test]
+    fn version_1_opens_whole() {
+        let stamped = Stamped::read(VERSION_1, &owner()).unwrap().unwrap();
+        let written: serde_json::Value = serde_json::from_str(VERSION_1).unwrap();
+        assert_eq!(serde_json::to_value(stamped).unwrap(), written);
+    }
+
+    #[test]
+    fn a_pasted_record_is_ignored_even_if_renamed_with_its_host() {
+        let copy = ObjectName::new("metal", "worker-2");
+        assert_eq!(Stamped::read(VERSION_1, &copy), Ok(None));
+        assert_eq!(Stamped::read(&VERSION_1.replace("worker-1", "worker-2"), &copy), Ok(None));
+    }
+
+    #[test]
+    fn a_newer_record_is_not_mistaken_for_none() {
+        let newer = VERSION_1.replace("\"version\": 1", "\"version\": 2");
+        assert_eq!(Stamped::read(&newer, &owner()), Err(NewerRecord(2)));
+    }
+}

@@ -1,0 +1,45 @@
+//! `available`: ready for an image.
+
+use std::ops::ControlFlow::Continue;
+
+use super::{inspecting, preparing, provisioning};
+use crate::{
+    api::{ErrorType, State},
+    lifecycle::{
+        decision::{Flow, Pass, Retry, Verified, fail},
+        power,
+    },
+};
+
+pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    let host = pass.host;
+    // The record is ahead of the status, and `provisioning` knows what to make of it.
+    if host.record.operation.is_some() || host.record.os.is_some() {
+        return pass.enter(State::Provisioning);
+    }
+    if inspecting::is_requested(host) {
+        return pass.advance(|host| inspecting::enter(host, pass.now));
+    }
+    if preparing::is_needed(host) {
+        return pass.enter(State::Preparing);
+    }
+    let attempts = host.status.provisioning_fail_count;
+    let given_up = attempts >= provisioning::MAX_ATTEMPTS && host.spec.wants_provisioning();
+    if host.spec.online && host.spec.wants_provisioning() && !given_up {
+        return pass.advance(|host| {
+            host.announce("ProvisioningStarted", "Provisioning started");
+            host.status.last_attempted_image = host.spec.wanted_image().cloned();
+            host.enter(State::Provisioning, pass.now);
+        });
+    }
+    power::follow_online(pass, machine)?;
+    if given_up {
+        let message = format!(
+            "provisioning failed {attempts} times and has stopped; change or remove spec.image, or set \
+             status.provisioningFailCount to 0. Last failure: {}",
+            host.record.last_failure.as_deref().unwrap_or("not recorded")
+        );
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
+    Continue(())
+}

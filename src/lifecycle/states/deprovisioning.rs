@@ -1,0 +1,45 @@
+//! `deprovisioning`: undoes what the record says was done, and nothing else.
+
+use crate::{
+    api::{ErrorType, State},
+    lifecycle::{
+        Effect, Power, PowerRequest,
+        decision::{Flow, Pass, Retry, Verified, fail},
+        power,
+        record::Step,
+    },
+};
+
+pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    let host = pass.host;
+    let (os, operation) = (host.record.os.as_ref(), host.record.operation.as_ref());
+    let step = operation.map(|operation| operation.step);
+    let running = os.is_some() || step == Some(Step::Start);
+    let left_running = running && host.spec.disable_power_off && machine.reading.power != Power::Off;
+    if left_running && host.deleted {
+        // Taking the CD from under a live system would only crash it.
+        return pass.enter(State::Deleting);
+    }
+    if left_running {
+        let message = "deprovisioning a running server with spec.disablePowerOff is not supported yet; unset it";
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
+    if running {
+        power::reach(pass, machine, PowerRequest::ForceOff)?;
+    }
+    let from_cd = os.is_some_and(|os| os.from_cd);
+    if from_cd || step.is_some() {
+        pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
+    }
+    if from_cd || matches!(step, Some(Step::Stop | Step::Start)) {
+        pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
+    }
+    pass.advance(|host| {
+        host.record.os = None;
+        host.record.operation = None;
+        host.status.provisioning.image = None;
+        host.status.provisioning.custom_deploy = None;
+        host.announce("DeprovisioningComplete", "Deprovisioned");
+        host.enter(if host.deleted { State::PoweringOffBeforeDelete } else { State::Available }, pass.now);
+    })
+}

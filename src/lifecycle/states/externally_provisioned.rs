@@ -1,0 +1,47 @@
+//! `externally provisioned`: somebody else's operating system, whose power we manage.
+
+use std::ops::ControlFlow::Continue;
+
+use jiff::Timestamp;
+
+use crate::{
+    api::State,
+    lifecycle::{
+        Host,
+        decision::{Flow, Pass, Verified},
+        power,
+        record::Os,
+    },
+};
+
+/// The flag means "leave what runs there alone", so it is obeyed before any change to the image.
+pub fn take_over(pass: Pass) -> Flow {
+    let state = pass.host.state();
+    let can_leave = matches!(
+        state,
+        State::Inspecting | State::Preparing | State::Available | State::Provisioning | State::Provisioned
+    );
+    if pass.host.spec.externally_provisioned && can_leave {
+        pass.advance(|host| enter(host, pass.now))
+    } else {
+        Continue(())
+    }
+}
+
+pub fn enter(host: &mut Host, now: Timestamp) {
+    let from_cd = host.record.operation.take().is_some() || host.record.os.as_ref().is_some_and(|os| os.from_cd);
+    host.record.os = Some(Os { from_cd, ..Os::default() });
+    host.record.power = None;
+    host.forget_failed_attempts();
+    host.enter(State::ExternallyProvisioned, now);
+}
+
+pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    let (spec, os) = (&pass.host.spec, &pass.host.record.os);
+    if spec.externally_provisioned {
+        return power::follow_online(pass, machine);
+    }
+    let from_cd = os.as_ref().is_some_and(|os| os.from_cd);
+    let os = Os { image: spec.wanted_image().cloned(), custom_deploy: spec.wanted_custom_deploy().cloned(), from_cd };
+    pass.advance(|host| host.enter_provisioned(os, pass.now))
+}

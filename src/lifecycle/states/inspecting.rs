@@ -1,0 +1,49 @@
+//! `inspecting`: the inventory comes from the BMC, so the server is not touched.
+
+use jiff::Timestamp;
+
+use crate::{
+    api::{ErrorType, State, names},
+    lifecycle::{
+        Host, Need, Query,
+        decision::{Flow, Pass, Retry, Verified, fail, observe},
+    },
+};
+
+pub fn enter(host: &mut Host, now: Timestamp) {
+    if is_requested(host) {
+        host.annotations.remove(names::INSPECT);
+    }
+    host.announce("InspectionStarted", "Inspection started");
+    host.enter(State::Inspecting, now);
+}
+
+pub fn is_requested(host: &Host) -> bool {
+    host.annotation(names::INSPECT) == Some("") && !host.inspection_disabled()
+}
+
+pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    if pass.host.inspection_disabled() {
+        return pass.advance(|host| {
+            host.announce("InspectionSkipped", "Inspection is disabled");
+            host.enter(State::Preparing, pass.now);
+        });
+    }
+    let system = machine.reading.system.clone();
+    match &pass.seen.inventory {
+        // The NICs that inspection will report must be claimed first.
+        _ if !machine.reading.complete => observe(Need::Reading(machine.address.clone(), Query::Identify(system))),
+        None => observe(Need::Inventory { system }),
+        Some(Err(failure)) => fail(ErrorType::Inspection, format!("Inspection failed: {failure}"), Retry::BackOff),
+        Some(Ok(hardware)) => pass.advance(|host| {
+            let mut hardware = hardware.clone();
+            let boot_mac = host.target().boot_mac;
+            for nic in &mut hardware.nics {
+                nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
+            }
+            host.status.hardware = Some(hardware);
+            host.announce("InspectionComplete", "Inspected through the BMC");
+            host.enter(State::Preparing, pass.now);
+        }),
+    }
+}

@@ -1,0 +1,30 @@
+//! `registering`: the BMC has answered and the keys are held, so only the way on is left to choose.
+
+use crate::{
+    api::{ErrorType, State},
+    lifecycle::{
+        decision::{Flow, Pass, Retry, fail},
+        profiles,
+    },
+};
+
+pub fn step(pass: Pass) -> Flow {
+    let profile = profiles::name_for(pass.host);
+    if profiles::hints(profile).is_none() {
+        let message = format!("spec.hardwareProfile must be {}, not {profile:?}", profiles::NAMES);
+        return fail(ErrorType::Registration, message, Retry::OnChange);
+    }
+    pass.advance(|host| {
+        host.announce("Registered", "Registered");
+        host.announce("ProfileSet", format!("Hardware profile {profile}"));
+        host.status.hardware_profile = profile.to_owned();
+        if host.spec.externally_provisioned {
+            super::externally_provisioned::enter(host, pass.now);
+        } else if host.inspection_disabled() {
+            host.announce("InspectionSkipped", "Inspection is disabled");
+            host.enter(State::Preparing, pass.now);
+        } else {
+            super::inspecting::enter(host, pass.now);
+        }
+    })
+}

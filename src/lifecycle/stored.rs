@@ -1,0 +1,239 @@
+//! Reading a host from its stored JSON, and the patches that store a changed one.
+//!
+//! Reading cannot fail: a host that is partly unreadable keeps its keys and is told what is wrong.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use super::{
+    Host,
+    host::stamp,
+    record::{Os, Record, Stamped, UntilEdited},
+};
+use crate::{
+    api::{HostSpec, HostStatus, State, names},
+    identity::{ObjectName, Uid},
+};
+
+/// One version of a host in the API server.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub version: String,
+    /// With what is lost or restored already put right, so it may differ from the object.
+    pub host: Host,
+    /// The newest record known for this object, whether or not the annotation still has it.
+    pub latest_record: Option<Stamped>,
+    record_is_current: bool,
+    status: Option<HostStatus>,
+    finalizers: Vec<String>,
+    annotations: Vec<String>,
+}
+
+impl Stored {
+    pub fn read(meta: ObjectMeta, data: &Value, remembered: Option<&Stamped>) -> Self {
+        let name = ObjectName { namespace: meta.namespace.unwrap_or_default(), name: meta.name.unwrap_or_default() };
+        let uid = Uid(meta.uid.unwrap_or_default());
+        let finalizers = meta.finalizers.unwrap_or_default();
+        let mut annotations: BTreeMap<String, String> = meta.annotations.unwrap_or_default();
+        annotations.retain(|key, _| key.contains("metal3.io") || key.starts_with("rackwright.dev/"));
+        let record_text = annotations.remove(names::RECORD);
+
+        let mut defects = Vec::new();
+        let spec: HostSpec = salvage("spec", &data["spec"], &mut defects);
+        let status: Option<HostStatus> = data.get("status").map(|status| salvage("status", status, &mut defects));
+        let found =
+            record_text.as_deref().map_or(Ok(None), |text| Stamped::read(text, &name)).unwrap_or_else(|newer| {
+                defects.push(newer.to_string());
+                None
+            });
+        let latest_record = match (&found, remembered) {
+            (Some(found), Some(known)) if found.uid == uid && found.revision >= known.revision => Some(found.clone()),
+            (found, known) => known.or(found.as_ref()).cloned(),
+        };
+        let moved = latest_record.as_ref().is_some_and(|stamped| stamped.uid != uid);
+
+        let mut host = Host {
+            name,
+            uid,
+            created: meta.creation_timestamp.map(|time| time.0).unwrap_or_default(),
+            generation: meta.generation.unwrap_or_default(),
+            deleted: meta.deletion_timestamp.is_some(),
+            has_finalizer: finalizers.iter().any(|finalizer| finalizer == names::HOST_FINALIZER),
+            annotations: annotations.clone(),
+            spec: Arc::new(spec),
+            status: status.clone().unwrap_or_default(),
+            record: latest_record.as_ref().map(|stamped| stamped.record.clone()).unwrap_or_default(),
+            defect: None,
+            news: Vec::new(),
+        };
+        review_refusal(&mut host, moved);
+        restore_status(&mut host, &mut defects);
+        reconcile_os(&mut host, latest_record.is_some() && !moved);
+        host.defect = defects.into_iter().next();
+
+        Self {
+            version: meta.resource_version.unwrap_or_default(),
+            record_is_current: !moved && found == latest_record && found.is_some() == record_text.is_some(),
+            host,
+            latest_record,
+            status,
+            finalizers,
+            annotations: annotations.into_keys().collect(),
+        }
+    }
+
+    pub fn state(&self) -> State {
+        self.status.as_ref().map(|status| status.provisioning.state.clone()).unwrap_or_default()
+    }
+
+    /// The first write of a save: the record, and with a holder's record the finalizer.
+    pub fn record_patch(&self, next: &Host) -> Option<Value> {
+        if next.defect.is_some() {
+            return None;
+        }
+        let mut annotations = Map::new();
+        let stored = self.latest_record.as_ref();
+        if !self.record_is_current || stored.map_or(&Record::default(), |stamped| &stamped.record) != &next.record {
+            let revision = stored.map_or(0, |stamped| stamped.revision).saturating_add(1);
+            let stamped = Stamped::new(&next.name, &next.uid, revision, next.record.clone());
+            annotations.insert(names::RECORD.into(), json!(stamped).to_string().into());
+        }
+        // Spent in the same write as the fingerprint that it allowed, or it could allow two.
+        if self.host.replacing_hardware() && !next.replacing_hardware() {
+            annotations.insert(names::HARDWARE_REPLACED.into(), Value::Null);
+        }
+        let add_finalizer = next.holding().is_some() && !self.host.has_finalizer && !self.host.deleted;
+        let mut metadata = json!({ "resourceVersion": self.version, "annotations": annotations });
+        if add_finalizer {
+            metadata["finalizers"] =
+                self.finalizers.iter().map(String::as_str).chain([names::HOST_FINALIZER]).collect();
+        }
+        (add_finalizer || !annotations.is_empty()).then(|| json!({ "metadata": metadata }))
+    }
+
+    /// The second write. It names only what changed, so fields that we do not know survive.
+    pub fn status_patch(&self, next: &Host, now: Timestamp) -> Option<Value> {
+        let last_updated = self.status.as_ref().and_then(|status| status.last_updated.clone());
+        let mut status = HostStatus { last_updated, ..next.status.clone() };
+        if self.status.as_ref() == Some(&status) {
+            return None;
+        }
+        // While it is unset, a mended status annotation can still be restored.
+        if next.defect.is_none() {
+            status.last_updated = Some(stamp(now));
+        }
+        Some(
+            json!({ "metadata": { "resourceVersion": self.version }, "status": difference(&json!(self.status), json!(status)) }),
+        )
+    }
+
+    /// The last write: annotations that asked for something go only once the status shows it.
+    pub fn spent_annotations_patch(&self, next: &Host) -> Option<Value> {
+        let spent = self.annotations.iter().filter(|key| !next.annotations.contains_key(*key));
+        let spent: Map<String, Value> = spent.map(|key| (key.clone(), Value::Null)).collect();
+        (!spent.is_empty() && next.defect.is_none())
+            .then(|| json!({ "metadata": { "resourceVersion": self.version, "annotations": spent } }))
+    }
+
+    pub fn release_patch(&self) -> Value {
+        let others: Vec<&String> = self.finalizers.iter().filter(|name| *name != names::HOST_FINALIZER).collect();
+        json!({ "metadata": { "resourceVersion": self.version, "finalizers": others } })
+    }
+}
+
+/// Parses what can be parsed, field by field, and notes the rest.
+fn salvage<T: Default + Serialize + DeserializeOwned>(what: &str, value: &Value, defects: &mut Vec<String>) -> T {
+    if let Ok(whole) = T::deserialize(value) {
+        return whole;
+    }
+    let mut good = json!(T::default());
+    for (key, field) in value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null()) {
+        let mut attempt = good.clone();
+        match (&mut attempt[key], field) {
+            (Value::Object(defaults), Value::Object(given)) => defaults.extend(given.clone()),
+            (slot, _) => *slot = field.clone(),
+        }
+        match T::deserialize(&attempt) {
+            Ok(_) => good = attempt,
+            Err(error) => defects.push(format!("{what}.{key} cannot be read ({error}); correct it")),
+        }
+    }
+    T::deserialize(&good).unwrap_or_default()
+}
+
+fn review_refusal(host: &mut Host, moved: bool) {
+    let (target, generation) = (host.target().keys(), host.generation);
+    let record = &mut host.record;
+    record.restored |= moved && record.claim.is_some();
+    if moved {
+        // These speak of another cluster's Secret, and of a request that is long over.
+        record.rejected_login = None;
+        record.power = None;
+    }
+    if let Some(refusal) = record.refusal.as_mut().filter(|_| moved) {
+        refusal.holders.clear();
+        refusal.until_edited = Some(UntilEdited { generation, left_by: None });
+    }
+    record.refusal.take_if(|refusal| {
+        refusal.target.keys() != target
+            || refusal.until_edited.as_ref().is_some_and(|held| held.generation != generation)
+    });
+}
+
+fn restore_status(host: &mut Host, defects: &mut Vec<String>) {
+    let Some(text) = host.annotations.remove(names::STATUS) else { return };
+    if host.status.last_updated.is_some() {
+        return;
+    }
+    let what = format!("the annotation {}", names::STATUS);
+    let known_defects = defects.len();
+    match serde_json::from_str::<Map<String, Value>>(&text) {
+        Ok(fields) => {
+            let status: HostStatus = salvage(&format!("{what}: status"), &Value::Object(fields), defects);
+            if defects.len() == known_defects {
+                host.record.restored |= status.provisioning.state.is_past_registering();
+                host.status = status;
+            }
+        }
+        Err(error) => defects.push(format!("{what} is not a JSON object ({error}); correct or remove it")),
+    }
+}
+
+/// The status and the record each know of an OS; where one has lost it, the other is believed.
+fn reconcile_os(host: &mut Host, has_own_record: bool) {
+    let provisioning = &mut host.status.provisioning;
+    match (&host.record.os, &provisioning.state) {
+        (Some(os), State::New | State::Registering) => {
+            provisioning.image = os.image.clone();
+            provisioning.custom_deploy = os.custom_deploy.clone();
+            let external = os.image.is_none() && os.custom_deploy.is_none();
+            provisioning.state = if external { State::ExternallyProvisioned } else { State::Provisioned };
+        }
+        (None, state) if state.is_provisioned() || (*state == State::Deprovisioning && !has_own_record) => {
+            let image = provisioning.image.clone().filter(|image| !image.url.is_empty());
+            let from_cd = image.as_ref().is_some_and(|image| image.is_live_iso());
+            host.record.os = Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd });
+        }
+        _ => {}
+    }
+}
+
+/// The JSON merge patch that turns `old` into `new`.
+fn difference(old: &Value, new: Value) -> Value {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            let mut patch: Map<_, _> =
+                old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null)).collect();
+            for (key, value) in new.into_iter().filter(|(key, value)| old.get(key) != Some(value)) {
+                let change = difference(old.get(&key).unwrap_or(&Value::Null), value);
+                patch.insert(key, change);
+            }
+            Value::Object(patch)
+        }
+        (_, new) => new,
+    }
+}

@@ -1,0 +1,354 @@
+//! The rules that take minutes of real time, or a crash at every step, against a clock that we move.
+//! The rest of the state machine is tested through a real API server, in `tests/cluster`.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{decision::Retry, *};
+use crate::{
+    api::{ErrorType, Hardware},
+    identity::Fingerprint,
+};
+
+const ISO: &str = "http://images.test/live.iso";
+
+#[derive(Default)]
+struct Server {
+    on: bool,
+    cd: bool,
+    boots_from_cd: bool,
+    ignores: Vec<PowerRequest>,
+    failure: Option<BmcFailure>,
+    refuses_cd: bool,
+    requests: Vec<PowerRequest>,
+    cd_boots: usize,
+    reads: usize,
+}
+
+/// One host's JSON, and the least that it takes to carry out decisions on it.
+struct Bench {
+    object: Value,
+    server: Server,
+    now: Timestamp,
+    /// The pass dies after this many more writes, to the object or to the server.
+    fuse: Option<usize>,
+    released: bool,
+}
+
+fn merge(target: &mut Value, patch: &Value) {
+    let Value::Object(fields) = patch else { return *target = patch.clone() };
+    for (key, value) in fields {
+        match value {
+            Value::Null => drop(target.as_object_mut().and_then(|target| target.remove(key))),
+            _ => merge(&mut target[key], value),
+        }
+    }
+}
+
+impl Bench {
+    fn new(spec: Value) -> Self {
+        let mut object = json!({
+            "metadata": { "namespace": "metal", "name": "worker", "uid": "u", "generation": 1 },
+            "spec": { "online": true, "bmc": { "address": "redfish-virtualmedia://127.0.0.1", "credentialsName": "bmc" } },
+        });
+        merge(&mut object["spec"], &spec);
+        Self {
+            object,
+            server: Server::default(),
+            now: Timestamp::from_second(1_800_000_000).unwrap(),
+            fuse: None,
+            released: false,
+        }
+    }
+
+    fn with_iso() -> Self {
+        Self::new(json!({ "image": { "url": ISO, "format": "live-iso" } }))
+    }
+
+    fn stored(&self) -> Stored {
+        Stored::read(serde_json::from_value(self.object["metadata"].clone()).unwrap(), &self.object, None)
+    }
+
+    fn host(&self) -> Host {
+        self.stored().host
+    }
+
+    fn edit(&mut self, patch: Value) {
+        merge(&mut self.object, &patch);
+    }
+
+    fn burn_fuse(&mut self) -> Option<()> {
+        self.fuse = self.fuse.map(|left| left - 1);
+        self.fuse.take_if(|left| *left == 0).is_none().then_some(())
+    }
+
+    fn save(&mut self, host: &Host) -> Option<()> {
+        for part in 0..3 {
+            let stored = self.stored();
+            let patches =
+                [stored.record_patch(host), stored.status_patch(host, self.now), stored.spent_annotations_patch(host)];
+            if let Some(patch) = &patches[part] {
+                merge(&mut self.object, patch);
+                self.burn_fuse()?;
+            }
+        }
+        Some(())
+    }
+
+    fn pass(&mut self) -> Option<Outcome> {
+        let mut host = self.host();
+        let mut seen = Observed { retry_due: true, ..Observed::default() };
+        for _ in 0..100 {
+            match decide(&host, &seen, self.now) {
+                Decision::Observe(Need::Secret) => {
+                    seen.secret = Some(SecretState::Usable { version: "1".into(), kept: true })
+                }
+                Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Hardware::default())),
+                Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
+                Decision::Observe(other) => panic!("{other:?}"),
+                Decision::Advance(next) | Decision::Claim(next) => host = *next,
+                Decision::Perform { effect, host: next, .. } => {
+                    assert!(seen.reading.take().unwrap().unwrap().complete, "a write after a mere glance");
+                    host = *next;
+                    self.save(&host)?;
+                    seen.performed.push((effect.clone(), self.server.perform(&effect)));
+                    self.burn_fuse()?;
+                }
+                Decision::Stop(outcome) => {
+                    conclude(&mut host, &outcome, true, self.now);
+                    self.save(&host)?;
+                    self.released |= outcome == Outcome::Release;
+                    return Some(outcome);
+                }
+            }
+        }
+        panic!("the pass does not end");
+    }
+
+    fn run_for(&mut self, seconds: i64) {
+        let end = self.now + SignedDuration::from_secs(seconds);
+        while self.now < end && !self.released {
+            let delay = self.pass().and_then(|outcome| next_pass(&outcome, &self.host(), self.now, 0.5));
+            self.now = (self.now + delay.unwrap_or(std::time::Duration::from_secs(1))).min(end);
+        }
+    }
+}
+
+impl Server {
+    fn read(&mut self, query: &Query) -> Result<Reading, BmcFailure> {
+        self.reads += 1;
+        self.failure.clone().map_or(Ok(()), Err)?;
+        Ok(Reading {
+            system: "/redfish/v1/Systems/1".into(),
+            only_system: (*query == Query::Locate).then_some(true),
+            power: if self.on { Power::On } else { Power::Off },
+            health: None,
+            fingerprint: Fingerprint::new("", "S1", []),
+            complete: !matches!(query, Query::Glance(_)),
+        })
+    }
+
+    fn perform(&mut self, effect: &Effect) -> Result<(), BmcFailure> {
+        match effect {
+            Effect::Power(request) => {
+                self.requests.push(*request);
+                if !self.ignores.contains(request) {
+                    self.on = *request == PowerRequest::On;
+                    self.cd_boots += usize::from(self.on && self.cd && self.boots_from_cd);
+                }
+            }
+            Effect::InsertCd { .. } if self.refuses_cd => {
+                return Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
+            }
+            Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
+            Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,
+            Effect::StopBootingFromCd => self.boots_from_cd = false,
+        }
+        Ok(())
+    }
+}
+
+/// Runs `scene` once for each write that it makes, with a crash after that write.
+fn with_a_crash_after_each_write(setup: impl Fn() -> Bench, check: impl Fn(&Bench)) {
+    for crash_after in 1.. {
+        let mut bench = setup();
+        bench.fuse = Some(crash_after);
+        bench.run_for(120);
+        check(&bench);
+        if bench.fuse.is_some() {
+            return assert!(crash_after > 3, "the scene makes too few writes to prove anything");
+        }
+    }
+}
+
+fn provisioned() -> Bench {
+    let mut bench = Bench::with_iso();
+    bench.run_for(10);
+    assert_eq!(*bench.host().state(), State::Provisioned);
+    bench.server.requests.clear();
+    bench
+}
+
+#[test]
+fn a_crash_while_provisioning_repeats_no_reboot() {
+    let running = || Bench { server: Server { on: true, ..Server::default() }, ..Bench::with_iso() };
+    with_a_crash_after_each_write(running, |bench| {
+        assert_eq!(*bench.host().state(), State::Provisioned);
+        assert_eq!(
+            (&bench.server.requests[..], bench.server.cd_boots),
+            (&[PowerRequest::ForceOff, PowerRequest::On][..], 1)
+        );
+    });
+}
+
+#[test]
+fn a_crash_while_changing_the_image_repeats_no_reboot() {
+    let setup = || {
+        let mut bench = provisioned();
+        bench.edit(json!({ "spec": { "image": { "url": "http://images.test/other.iso" } } }));
+        bench
+    };
+    with_a_crash_after_each_write(setup, |bench| {
+        assert_eq!(bench.host().status.provisioning.image.unwrap().url, "http://images.test/other.iso");
+        assert_eq!(
+            (&bench.server.requests[..], bench.server.cd_boots),
+            (&[PowerRequest::ForceOff, PowerRequest::On][..], 2)
+        );
+    });
+}
+
+#[test]
+fn a_crash_while_deleting_still_leaves_the_server_off_and_empty() {
+    let setup = || {
+        let mut bench = provisioned();
+        bench.edit(json!({ "metadata": { "deletionTimestamp": "2027-01-01T00:00:00Z" } }));
+        bench
+    };
+    with_a_crash_after_each_write(setup, |bench| {
+        assert!(bench.released && !bench.server.on && !bench.server.cd && !bench.server.boots_from_cd);
+        assert!(!bench.host().profile().has_os);
+    });
+}
+
+#[test]
+fn a_crash_does_not_turn_a_shutdown_into_a_power_cut() {
+    let setup = || {
+        let mut bench = provisioned();
+        bench.edit(json!({ "spec": { "online": false } }));
+        bench
+    };
+    with_a_crash_after_each_write(setup, |bench| assert_eq!(bench.server.requests, [PowerRequest::Shutdown]));
+}
+
+#[test]
+fn an_ignored_shutdown_is_forced_after_three_minutes() {
+    let mut bench = provisioned();
+    bench.server.ignores = vec![PowerRequest::Shutdown];
+    bench.edit(json!({ "spec": { "online": false } }));
+    bench.run_for(179);
+    assert_eq!(bench.server.requests, [PowerRequest::Shutdown]);
+    bench.run_for(10);
+    assert_eq!(bench.server.requests, [PowerRequest::Shutdown, PowerRequest::ForceOff]);
+    assert!(!bench.host().status.powered_on);
+}
+
+#[test]
+fn power_that_never_comes_is_an_error_that_stays_visible_until_it_does() {
+    let mut bench = Bench::new(json!({}));
+    bench.server.ignores = vec![PowerRequest::On];
+    bench.run_for(130);
+    for _ in 0..40 {
+        assert_eq!(bench.host().status.error_type, Some(ErrorType::PowerManagement));
+        bench.run_for(15);
+    }
+    assert!((3..8).contains(&bench.server.requests.len()), "{:?}", bench.server.requests);
+    bench.server.ignores.clear();
+    bench.run_for(600);
+    let status = bench.host().status;
+    assert_eq!((status.powered_on, status.error_message.as_str(), status.error_count), (true, "", 0));
+}
+
+#[test]
+fn provisioning_stops_after_five_refusals_and_starts_again_with_another_image() {
+    let mut bench = Bench::with_iso();
+    bench.server.refuses_cd = true;
+    for _ in 0..120 {
+        bench.run_for(5);
+        assert_eq!(bench.host().status.error_type, Some(ErrorType::Provisioning));
+    }
+    let status = bench.host().status;
+    assert_eq!((status.provisioning.state, status.provisioning_fail_count), (State::Available, 5));
+    assert!(
+        status.error_message.contains("failed 5 times")
+            && status.error_message.ends_with("Attaching the ISO failed: no")
+    );
+
+    bench.server.refuses_cd = false;
+    bench.edit(json!({ "spec": { "image": { "url": "http://images.test/other.iso" } } }));
+    bench.run_for(10);
+    let status = bench.host().status;
+    assert_eq!(
+        (status.provisioning.state, status.provisioning_fail_count, status.error_type),
+        (State::Provisioned, 0, None)
+    );
+}
+
+#[test]
+fn a_rejected_password_is_left_alone_for_a_quarter_of_an_hour() {
+    let mut bench = Bench::new(json!({}));
+    bench.server.failure = Some(BmcFailure { cause: Cause::Credentials, message: "rejected".into() });
+    for _ in 0..89 {
+        bench.run_for(10);
+    }
+    assert_eq!(bench.server.reads, 1);
+    bench.run_for(20);
+    assert_eq!(bench.server.reads, 2);
+}
+
+#[test]
+fn a_dead_bmc_never_takes_a_host_out_of_provisioned() {
+    let mut bench = provisioned();
+    bench.server.failure = Some(BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
+    bench.run_for(86_400);
+    let host = bench.host();
+    assert_eq!((host.state(), host.status.error_type), (&State::Provisioned, Some(ErrorType::ProvisionedRegistration)));
+
+    let failure =
+        Failure { kind: ErrorType::Registration, message: String::new(), retry: Retry::BackOff, reason: None };
+    let delay = |jitter| next_pass(&Outcome::Fail(failure.clone()), &host, bench.now, jitter).unwrap().as_secs();
+    assert_eq!((delay(0.0), delay(1.0)), (150, 300));
+}
+
+#[test]
+fn a_settled_host_is_polled_once_a_minute_and_nothing_is_written() {
+    let mut bench = provisioned();
+    let (before, reads) = (bench.object.clone(), bench.server.reads);
+    bench.run_for(600);
+    assert_eq!((&bench.object, bench.server.reads - reads), (&before, 10));
+    let delay = |jitter| next_pass(&Outcome::Settled, &bench.host(), bench.now, jitter).unwrap().as_secs();
+    assert_eq!((delay(0.0), delay(1.0)), (54, 66));
+}
+
+#[test]
+fn older_state_names_are_understood_and_unknown_ones_reported() {
+    for (state, expected) in [("ready", "available"), ("match profile", "available"), ("melting", "melting")] {
+        let mut bench = Bench::new(json!({ "online": false }));
+        bench.edit(json!({ "status": { "lastUpdated": "2021-01-01T00:00:00Z", "provisioning": { "state": state } } }));
+        bench.run_for(1);
+        let status = bench.host().status;
+        assert_eq!(
+            (status.provisioning.state.to_string().as_str(), status.error_type.is_some()),
+            (expected, state == "melting")
+        );
+    }
+}
+
+#[test]
+fn an_unreadable_host_keeps_its_keys_and_is_left_alone() {
+    let mut bench = provisioned();
+    bench.edit(json!({ "spec": { "image": { "format": "floppy" } } }));
+    bench.run_for(120);
+    let host = bench.host();
+    assert!(host.status.error_message.starts_with("spec.image cannot be read"), "{}", host.status.error_message);
+    assert!(host.holding().is_some() && *host.state() == State::Provisioned && bench.server.requests.is_empty());
+}

@@ -1,0 +1,69 @@
+//! What a user should know although it stops nothing, above all parts of a host that have no effect.
+
+use super::Host;
+use crate::api::{BootMode, Image, InspectionMode, State, names};
+
+pub fn of(host: &Host) -> Vec<String> {
+    let spec = &host.spec;
+    let live_iso = spec.wanted_image().filter(|image| image.is_live_iso());
+    let iso_has = |field: fn(&Image) -> bool| live_iso.is_some_and(field);
+    let config_drive = [&spec.user_data, &spec.network_data, &spec.meta_data];
+    let config_drive = config_drive.into_iter().flatten().any(|secret| !secret.name.is_empty());
+    let provisioned = host.state().is_provisioned();
+    let found_arch = host.status.hardware.as_ref().map_or("", |hardware| hardware.cpu.arch.as_str());
+    let fingerprint = host.record.claim.as_ref().map(|claim| &claim.fingerprint);
+    let unlisted_mac = fingerprint
+        .zip(host.target().boot_mac)
+        .is_some_and(|(found, mac)| mac.identifies_a_machine() && !found.macs.is_empty() && !found.macs.contains(&mac));
+
+    let rules = [
+        (!spec.taints.is_empty(), "spec.taints has no effect"),
+        (!spec.network_interfaces.is_empty(), "spec.networkInterfaces has no effect"),
+        (
+            !spec.preprovisioning_network_data_name.is_empty(),
+            "spec.preprovisioningNetworkDataName has no effect without a ramdisk",
+        ),
+        (
+            spec.inspection_mode == Some(InspectionMode::Agent),
+            "spec.inspectionMode is agent, but without a ramdisk only the BMC is asked",
+        ),
+        (spec.boot_mode == Some(BootMode::UefiSecureBoot), "spec.bootMode UEFISecureBoot is not supported yet"),
+        (
+            provisioned && super::states::preparing::unsupported(host).is_some(),
+            "spec.raid and spec.firmware have no effect",
+        ),
+        (live_iso.is_some() && config_drive, "spec.userData, networkData and metaData have no effect on a live ISO"),
+        (live_iso.is_some() && spec.root_device_hints.is_some(), "spec.rootDeviceHints has no effect on a live ISO"),
+        (iso_has(|image| !image.checksum.is_empty()), "spec.image.checksum is not checked for a live ISO"),
+        (
+            iso_has(|image| image.oci_auth_secret_name.is_some()),
+            "spec.image.ociAuthSecretName has no effect on a live ISO",
+        ),
+        (
+            *host.state() == State::Available && spec.wants_provisioning() && !spec.online,
+            "provisioning starts only when spec.online is true",
+        ),
+        (
+            !spec.architecture.is_empty() && !found_arch.is_empty() && spec.architecture != found_arch,
+            "spec.architecture differs from status.hardware.cpu.arch",
+        ),
+        (unlisted_mac, "the BMC does not list spec.bootMACAddress among this server's NICs"),
+        (
+            fingerprint.is_some_and(|found| found.is_blank()),
+            "the BMC reports no UUID, serial number or MAC, so another server at this address would go unnoticed",
+        ),
+        (
+            host.annotations.keys().any(|key| key.split('/').next() == Some(names::REBOOT)),
+            "the reboot.metal3.io annotations are not supported yet",
+        ),
+        (
+            host.annotation(names::HARDWARE_DETAILS).is_some(),
+            "the annotation inspect.metal3.io/hardwaredetails is not supported yet",
+        ),
+        (
+            !matches!(host.annotation(names::INSPECT), None | Some("" | "disabled")),
+            "the annotation inspect.metal3.io must be empty or \"disabled\"",
+        ),
+    ];
+    rules.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).collect()
+}
