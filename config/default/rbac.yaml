@@ -1,0 +1,36 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: rackwright
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rackwright
+rules:
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts/status]
+    verbs: [patch]
+  # The controller never deletes a Secret. OpenShift demands the right to before an owner reference may be set.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rackwright
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: rackwright
+subjects:
+  - kind: ServiceAccount
+    name: rackwright
+    namespace: rackwright-system
