@@ -11,6 +11,8 @@ const NULLABLE: [&str; 4] = ["hardwareRAIDVolumes", "softwareRAIDVolumes", "star
 pub fn crd() -> Value {
     let mut crd = json!(BareMetalHost::crd());
     forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
+    let status = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
+    status["properties"]["conditions"]["items"]["properties"]["status"]["enum"] = json!(["True", "False", "Unknown"]);
     crd
 }
 

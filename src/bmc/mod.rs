@@ -9,9 +9,8 @@ use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    api::Hardware,
     identity::{BmcAddress, BmcHost, ObjectName, Protocol},
-    lifecycle::{BmcFailure, Cause, Effect, Query, Reading},
+    lifecycle::{BmcFailure, Cause, Effect, Inventory, Query, Reading},
 };
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(15);
@@ -19,7 +18,7 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(15);
 #[async_trait]
 pub trait Bmc: Send + Sync {
     async fn read(&self, query: &Query) -> Result<Reading, BmcFailure>;
-    async fn inventory(&self, system: &str) -> Result<Hardware, BmcFailure>;
+    async fn inventory(&self, system: &str) -> Result<Inventory, BmcFailure>;
     async fn perform(&self, system: &str, effect: &Effect) -> Result<(), BmcFailure>;
 }
 

@@ -31,7 +31,7 @@ pub use decision::{Decision, Effect, Failure, Need, Outcome, PowerRequest, Query
 use decision::{Flow, Pass};
 pub use host::{Host, Notice};
 use jiff::Timestamp;
-pub use observed::{BmcFailure, Cause, Health, Observed, Power, Reading, SecretState};
+pub use observed::{BmcFailure, Cause, Health, Inventory, Observed, Power, Reading, SecretState};
 pub use record::Stamped;
 pub use report::{conclude, in_progress, record_refused};
 pub use schedule::{LOGIN_BACK_OFF, next_pass};

@@ -20,7 +20,7 @@ pub struct Observed {
     pub secret: Option<SecretState>,
     /// Dropped after every effect.
     pub reading: Option<Result<Reading, BmcFailure>>,
-    pub inventory: Option<Result<Hardware, BmcFailure>>,
+    pub inventory: Option<Result<Inventory, BmcFailure>>,
     pub performed: Vec<(Effect, Result<(), BmcFailure>)>,
 }
 
@@ -56,6 +56,13 @@ pub struct Reading {
     pub fingerprint: Fingerprint,
     /// Whether the fingerprint includes the MACs.
     pub complete: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    pub hardware: Hardware,
+    /// The collections that the BMC links to and then refuses to show.
+    pub withheld: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,10 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{decision::Retry, *};
-use crate::{
-    api::{ErrorType, Hardware},
-    identity::Fingerprint,
-};
+use crate::{api::ErrorType, identity::Fingerprint};
 
 const ISO: &str = "http://images.test/live.iso";
 
@@ -103,7 +100,7 @@ impl Bench {
                 Decision::Observe(Need::Secret) => {
                     seen.secret = Some(SecretState::Usable { version: "1".into(), kept: true })
                 }
-                Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Hardware::default())),
+                Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Inventory::default())),
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
                 Decision::Observe(other) => panic!("{other:?}"),
                 Decision::Advance(next) | Decision::Claim(next) => host = *next,

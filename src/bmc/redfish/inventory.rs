@@ -11,14 +11,16 @@ use super::{
 use crate::{
     api::{Bios, Cpu, Disk, DiskKind, Firmware, Hardware, Nic, SystemVendor},
     identity::Mac,
+    lifecycle::Inventory,
 };
 
 const MAX_DISKS: usize = 512;
 
 impl Redfish {
-    pub(super) async fn read_inventory(&self, system: &str) -> Result<Hardware> {
+    pub(super) async fn read_inventory(&self, system: &str) -> Result<Inventory> {
         let system = self.get(system).await?.body;
-        Ok(Hardware {
+        let mut withheld = Vec::new();
+        let hardware = Hardware {
             hostname: String::new(),
             ram_mebibytes: whole(number(&system["MemorySummary"]["TotalSystemMemoryGiB"]).map(|gib| gib * 1024.0)),
             system_vendor: SystemVendor {
@@ -27,23 +29,32 @@ impl Redfish {
                 serial_number: string(&system["SerialNumber"]),
             },
             firmware: Firmware { bios: Bios { version: string(&system["BiosVersion"]), ..Bios::default() } },
-            cpu: cpu(&system["ProcessorSummary"], &self.parts(&system["Processors"]).await?),
+            cpu: cpu(&system["ProcessorSummary"], &self.parts(&system, "Processors", &mut withheld).await?),
             nics: nics(&self.host_interfaces(&system).await?),
-            storage: self.disks(&system).await?,
-        })
+            storage: self.disks(&system, &mut withheld).await?,
+        };
+        Ok(Inventory { hardware, withheld })
     }
 
     /// What the BMC refuses to tell is left out. What it fails to tell is an error, and is asked again.
-    async fn parts(&self, collection: &Value) -> Result<Vec<Value>> {
-        match self.get_members(collection).await {
+    async fn parts(
+        &self,
+        system: &Value,
+        collection: &'static str,
+        withheld: &mut Vec<&'static str>,
+    ) -> Result<Vec<Value>> {
+        match self.get_members(&system[collection]).await {
             Ok(parts) => Ok(parts.into_iter().map(|(_, part)| part).filter(is_present).collect()),
-            Err(super::Error::Status { status: 403, .. }) => Ok(Vec::new()),
+            Err(error) if error.is_refusal() => {
+                withheld.push(collection);
+                Ok(Vec::new())
+            }
             Err(error) => Err(error),
         }
     }
 
-    async fn disks(&self, system: &Value) -> Result<Vec<Disk>> {
-        let controllers = self.parts(&system["Storage"]).await?;
+    async fn disks(&self, system: &Value, withheld: &mut Vec<&'static str>) -> Result<Vec<Disk>> {
+        let controllers = self.parts(system, "Storage", withheld).await?;
         let mut seen = HashSet::new();
         let links = controllers.iter().flat_map(|controller| one_or_many(&controller["Drives"])).filter_map(link);
         let drives = self.get_each(links.filter(|link| seen.insert(*link)).map(str::to_owned).collect()).await?;
@@ -51,7 +62,7 @@ impl Redfish {
         if !disks.is_empty() {
             return Ok(disks);
         }
-        let simple = self.parts(&system["SimpleStorage"]).await?;
+        let simple = self.parts(system, "SimpleStorage", withheld).await?;
         Ok(simple
             .iter()
             .flat_map(|controller| one_or_many(&controller["Devices"]))

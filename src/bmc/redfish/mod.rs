@@ -26,9 +26,8 @@ use url::Url;
 
 use super::{Bmc, Credentials};
 use crate::{
-    api::Hardware,
     identity::BmcAddress,
-    lifecycle::{BmcFailure, Effect, Query, Reading},
+    lifecycle::{BmcFailure, Effect, Inventory, Query, Reading},
 };
 
 /// Bounds a read of many requests, each of which is answered just in time.
@@ -50,7 +49,7 @@ impl Bmc for Redfish {
         self.explained(bounded(self.read_system(query)).await)
     }
 
-    async fn inventory(&self, system: &str) -> std::result::Result<Hardware, BmcFailure> {
+    async fn inventory(&self, system: &str) -> std::result::Result<Inventory, BmcFailure> {
         self.explained(bounded(self.read_inventory(system)).await)
     }
 

@@ -35,14 +35,18 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         _ if !machine.reading.complete => observe(Need::Reading(machine.address.clone(), Query::Identify(system))),
         None => observe(Need::Inventory { system }),
         Some(Err(failure)) => fail(ErrorType::Inspection, format!("Inspection failed: {failure}"), Retry::BackOff),
-        Some(Ok(hardware)) => pass.advance(|host| {
-            let mut hardware = hardware.clone();
+        Some(Ok(inventory)) => pass.advance(|host| {
+            let mut hardware = inventory.hardware.clone();
             let boot_mac = host.target().boot_mac;
             for nic in &mut hardware.nics {
                 nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
             }
             host.status.hardware = Some(hardware);
-            host.announce("InspectionComplete", "Inspected through the BMC");
+            let gaps = match inventory.withheld.as_slice() {
+                [] => String::new(),
+                withheld => format!(", which would not show {}", withheld.join(" or ")),
+            };
+            host.announce("InspectionComplete", format!("Inspected through the BMC{gaps}"));
             host.enter(State::Preparing, pass.now);
         }),
     }
