@@ -2,6 +2,7 @@ FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY src src
+COPY benches benches
 RUN cargo build --release --locked --bin rackwright
 
 # Has glibc, for DNS, and the public CA certificates, and no shell.

@@ -1,0 +1,18 @@
+//! The controller's binary against a real API server, under the RBAC of `config/default`, with BMCs over real HTTP.
+//! Run these through `hack/test`, which fetches what they need.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod crashes;
+mod deletion;
+mod duplicates;
+mod holders;
+mod install;
+mod lifecycle;
+mod metal3_schema;
+mod redfish;
+mod registration_errors;
+mod secrets;
+mod support;
+mod sushy;
+mod vm;

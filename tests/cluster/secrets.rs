@@ -1,0 +1,137 @@
+//! Credentials: few tries, quick notice of changes, no leaks, and one owner.
+
+use crate::support::*;
+
+const ERROR: &str = "registration error";
+
+#[tokio::test]
+async fn a_wrong_password_is_tried_at_most_twice_however_many_hosts_and_restarts() {
+    let mut world = World::new().await;
+    for (n, sessions) in [(0, true), (1, false)] {
+        let name = format!("wrong-{n}");
+        world.put_secret(&name, json!({ "username": "admin", "password": "hunter2-wrong" })).await;
+        let behaviour = Behaviour { sessions, lockout_after: Some(3), ..Behaviour::default() };
+        let bmc = world.chassis(n * 10 + 1..=n * 10 + 6, behaviour).await;
+        let mut hosts = Vec::new();
+        for index in 0..6 {
+            let spec = json!({ "online": false, "bmc": { "address": bmc.address(index), "credentialsName": name } });
+            hosts.push(world.create(&format!("sled-{n}-{index}"), spec).await);
+        }
+        for host in &hosts {
+            host.fails(ERROR, &format!("rejected the user name or password; correct the Secret {name}")).await;
+        }
+        for _ in 0..2 {
+            world.restart();
+            hosts[0].nudge().await;
+            a_while().await;
+        }
+        assert!((1..=2).contains(&bmc.failed_logins()), "{}", bmc.failed_logins());
+        let status = hosts[0].status().await;
+        assert_eq!(
+            (&status["triedCredentials"]["credentials"]["name"], &status["goodCredentials"]),
+            (&json!(name), &Value::Null)
+        );
+
+        world.put_secret(&name, json!({ "username": "admin\n", "password": " password\r\n" })).await;
+        for host in &hosts {
+            let status = host.reaches("available").await;
+            assert_eq!(status["goodCredentials"], status["triedCredentials"]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_created_or_rotated_secret_is_noticed_and_moves_no_provisioned_host() {
+    let world = World::new().await;
+    let bmc = world.bmc(1).await;
+    let host = world.create("host", with(world.iso_spec(&bmc), json!({ "bmc": { "credentialsName": "late" } }))).await;
+    host.fails(ERROR, "does not exist").await;
+    world.put_secret("late", json!({ "username": "admin", "password": "password" })).await;
+    host.reaches("provisioned").await;
+
+    world.put_secret("late", json!({ "password": "rotated" })).await;
+    let status = host.fails("provisioned registration error", "rejected the user name or password").await;
+    assert_eq!(status["provisioning"]["state"], "provisioned");
+    assert_ne!(status["goodCredentials"], status["triedCredentials"]);
+
+    // Mended on the BMC's side: any change to the Secret is the signal to try again.
+    bmc.set_password("rotated");
+    world.kubectl(&["annotate", "secret", "late", "example.com/retry=1"]);
+    host.reaches("provisioned").await;
+    eventually("the old session closed", async || bmc.open_sessions() == 1).await;
+    assert_eq!(bmc.server(0).boots().len(), 1);
+}
+
+#[tokio::test]
+async fn a_password_reaches_no_log_status_or_event() {
+    let world = World::new().await;
+    world.put_secret("bmc", json!({ "password": "s3cr3t-calvin" })).await;
+    let bmc = world.bmc_with(1, |bmc| bmc.password = "s3cr3t-calvin".into()).await;
+    let body = json!({ "error": { "message": "no s3cr3t-calvin\u{1b}[2J\nhere" } }).to_string();
+    bmc.inject(Fault::new(Effect::Body { status: 500, content_type: "application/json".into(), body }).path("Systems"));
+    let echoed = world.create("echoed", spec(&bmc)).await;
+    let inline = json!({ "online": false, "bmc": { "address": "redfish://admin:s3cr3t-calvin@127.0.0.1:1", "credentialsName": "bmc" } });
+    let inline = world.create("inline", inline).await;
+
+    for (host, words) in [(echoed, "no *** [2J here"), (inline, "contains a user name or password")] {
+        host.fails(ERROR, words).await;
+        host.has_event("Warning").await;
+        let object = host.get().await;
+        let shown = format!("{} {} {:?} {}", object["status"], object["metadata"], host.events().await, world.log());
+        assert!(!shown.contains("s3cr3t"), "{shown}");
+    }
+}
+
+#[tokio::test]
+async fn a_shared_secret_has_one_owner_that_is_handed_on_until_the_last_user_goes() {
+    let world = World::new().await;
+    let bmc = world.chassis(1..=8, Behaviour::default()).await;
+    let mut hosts = Vec::new();
+    for n in 0..8 {
+        hosts.push(
+            world
+                .create(
+                    &format!("sled-{n}"),
+                    json!({ "online": false, "bmc": { "address": bmc.address(n), "credentialsName": "bmc" } }),
+                )
+                .await,
+        );
+    }
+    let secret = async || json!(world.secrets().get("bmc").await.unwrap().metadata);
+    let mut versions = Vec::new();
+    for host in &hosts {
+        versions.push(host.reaches("available").await["goodCredentials"]["credentialsVersion"].take());
+    }
+    let marked = secret().await;
+    assert!(versions.iter().all(|version| *version == marked["resourceVersion"]), "written once: {versions:?}");
+    assert_eq!(marked["labels"]["environment.metal3.io"], "baremetal");
+
+    while !hosts.is_empty() {
+        let secret = secret().await;
+        assert_eq!(secret["finalizers"], json!(["baremetalhost.metal3.io/secret"]));
+        assert_eq!(secret["ownerReferences"].as_array().unwrap().len(), 1);
+        let owner =
+            hosts.remove(hosts.iter().position(|host| secret["ownerReferences"][0]["name"] == host.name).unwrap());
+        owner.delete().await;
+        owner.goes().await;
+    }
+    let released = secret().await;
+    assert!(
+        released["finalizers"].is_null() && released["ownerReferences"][0]["kind"] == "BareMetalHost",
+        "{released}"
+    );
+}
+
+#[tokio::test]
+async fn a_secret_that_a_host_stops_using_is_given_back() {
+    let world = World::new().await;
+    let bmc = world.bmc(1).await;
+    let host = world.available("host", &bmc).await;
+    world.put_secret("new", json!({ "username": "admin", "password": "password" })).await;
+    host.edit(json!({ "bmc": { "credentialsName": "new" } })).await;
+    let marks = async |name| {
+        let meta = world.secrets().get(name).await.unwrap().metadata;
+        meta.finalizers.unwrap_or_default().len() + meta.owner_references.unwrap_or_default().len()
+    };
+    eventually("the marks moved", async || (marks("bmc").await, marks("new").await) == (0, 2)).await;
+}

@@ -1,0 +1,86 @@
+//! API servers from `hack/cluster`. Starting one takes seconds, so a test borrows one and gives it back.
+
+use std::{
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::{Mutex, Once},
+};
+
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+static IDLE: Mutex<Vec<Cluster>> = Mutex::new(Vec::new());
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub struct Cluster {
+    /// Ends with its standard input, so also when this process does.
+    script: Child,
+    pub dir: PathBuf,
+}
+
+impl Cluster {
+    pub fn borrow() -> Self {
+        let idle = IDLE.lock().unwrap().pop();
+        idle.unwrap_or_else(Self::start)
+    }
+
+    pub fn give_back(self) {
+        IDLE.lock().unwrap().push(self);
+    }
+
+    fn start() -> Self {
+        static TOOLS: Once = Once::new();
+        TOOLS.call_once(|| {
+            assert!(Command::new(root().join("hack/tools")).arg("kubernetes").status().unwrap().success())
+        });
+        let dir = tempfile::Builder::new().prefix("cluster-").tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+        let mut command = Command::new(root().join("hack/cluster"));
+        let mut script = command.arg(&dir).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(script.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        assert_eq!(line, "ready\n", "hack/cluster failed");
+        Self { script, dir }
+    }
+
+    pub async fn admin(&self) -> Client {
+        rackwright::lab::install_crypto_provider();
+        let kubeconfig = Kubeconfig::read_from(self.dir.join("admin.kubeconfig")).unwrap();
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+        Client::try_from(config).unwrap()
+    }
+
+    /// Returns whether it succeeded, and all that it printed.
+    pub fn kubectl(&self, user: &str, arguments: &[&str]) -> (bool, String) {
+        let output = Command::new(root().join("target/tools/bin/kubectl"))
+            .env("KUBECONFIG", self.dir.join(format!("{user}.kubeconfig")))
+            .env("KUBECACHEDIR", self.dir.join("cache"))
+            .current_dir(root())
+            .args(arguments)
+            .output()
+            .unwrap();
+        (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        drop(self.script.stdin.take());
+        let _ = self.script.wait();
+    }
+}
+
+/// Gets SIGKILL when dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
