@@ -88,5 +88,5 @@ async fn main() {
         times.sort_unstable();
         println!("| {event} | {} ms | {} ms | {target} s |", times[times.len() / 2], times[times.len() - 1]);
     }
-    println!("| A host whose BMC never answers is created: error shown (one run) | | {silence:.1?} | 30 s |");
+    println!("| A host whose BMC never answers is created: error shown (one run) | | {:.1} s | 30 s |", silence.as_secs_f64());
 }
