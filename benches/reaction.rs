@@ -83,10 +83,16 @@ async fn main() {
         ("A host whose BMC's port is closed is created: error shown", 2),
     ];
     println!("| Event | Median | Slowest | Target |\n|---|---|---|---|");
+    let mut missed = silence > Duration::from_secs(30);
     for (column, (event, target)) in rows.into_iter().enumerate() {
         let mut times: Vec<u128> = rounds.iter().map(|round| round[column].as_millis()).collect();
         times.sort_unstable();
+        missed |= times.iter().any(|time| *time > target * 1000);
         println!("| {event} | {} ms | {} ms | {target} s |", times[times.len() / 2], times[times.len() - 1]);
     }
-    println!("| A host whose BMC never answers is created: error shown (one run) | | {:.1} s | 30 s |", silence.as_secs_f64());
+    println!(
+        "| A host whose BMC never answers is created: error shown (one run) | | {:.1} s | 30 s |",
+        silence.as_secs_f64()
+    );
+    assert!(!missed, "a target was missed");
 }

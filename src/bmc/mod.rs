@@ -26,9 +26,9 @@ pub trait Bmc: Send + Sync {
 pub struct Credentials {
     pub username: String,
     pub password: SecretString,
-    /// Where they came from: a new version of the Secret is leave to try rejected ones again.
+    /// Where they came from: new data in the Secret is leave to try rejected ones again.
     pub secret: ObjectName,
-    pub secret_version: String,
+    pub secret_digest: String,
 }
 
 impl Credentials {

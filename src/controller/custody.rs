@@ -64,7 +64,7 @@ fn heir<'a>(owners: &[OwnerReference], users: &'a [User]) -> Option<&'a User> {
     // A host without our finalizer can vanish before handing on, and take the Secret from the others.
     let fit = users.iter().filter(|user| user.has_finalizer || users.len() == 1);
     // UIDs are random, so whatever the order of deletion, few hosts ever get to be the owner.
-    fit.max_by_key(|user| (owners.iter().any(|owner| owner.uid == user.uid.0), !user.deleted, &user.uid))
+    fit.max_by_key(|user| (!user.deleted, owners.iter().any(|owner| owner.uid == user.uid.0), &user.uid))
 }
 
 fn is_host(owner: &OwnerReference) -> bool {

@@ -232,7 +232,8 @@ impl Inner {
 
         let (before, after) = (old.as_ref().and_then(|old| old.host.secret()), stored.host.secret());
         if before == after {
-            return (stored, Vec::new());
+            let leaving = stored.host.deleted && old.is_some_and(|old| !old.host.deleted);
+            return (stored, after.filter(|_| leaving).into_iter().collect());
         }
         before.iter().for_each(|secret| self.forget_user(secret, &uid));
         if let Some(secret) = &after {

@@ -192,7 +192,7 @@ impl<'a> Pass<'a> {
                 result
             }
         };
-        self.seen.performed.push((effect, result));
+        self.seen.performed.push((self.host.visit, effect, result));
         Ok(())
     }
 

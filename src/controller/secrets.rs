@@ -12,6 +12,8 @@ use kube::{
     api::{ObjectMeta, Patch},
 };
 
+use sha2::{Digest, Sha256};
+
 use super::{ApiError, Context, call, custody, store};
 use crate::{bmc::Credentials, identity::ObjectName, lifecycle::SecretState};
 
@@ -79,7 +81,9 @@ pub async fn fetch(
             Err(fault) => (SecretState::Unusable(fault.clone()), None),
             Ok(credentials) => {
                 let kept = keep || custody::is_kept(&found.meta);
-                (SecretState::Usable { version: credentials.secret_version.clone(), kept }, Some(credentials.clone()))
+                let version = found.meta.resource_version.clone().unwrap_or_default();
+                let digest = credentials.secret_digest.clone();
+                (SecretState::Usable { version, digest, kept }, Some(credentials.clone()))
             }
         },
     })
@@ -205,9 +209,20 @@ fn parse(name: &ObjectName, secret: Secret) -> Cached {
         }
     };
     let credentials = value("username").and_then(|username| {
-        let secret_version = secret.metadata.resource_version.clone().unwrap_or_default();
-        Ok(Credentials { username, password: value("password")?.into(), secret: name.clone(), secret_version })
+        Ok(Credentials {
+            username,
+            password: value("password")?.into(),
+            secret: name.clone(),
+            secret_digest: digest(&secret),
+        })
     });
     let meta = ObjectMeta { annotations: None, managed_fields: None, ..secret.metadata };
     Cached::Found(Box::new(Found { meta, credentials }))
+}
+
+/// Goes into hosts' records. It is short, and salted with a UID that their readers do not know, so
+/// that a password cannot be guessed from it.
+fn digest(secret: &Secret) -> String {
+    let hash = Sha256::digest(serde_json::json!([secret.metadata.uid, secret.data]).to_string());
+    hash.iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -9,7 +9,7 @@ use kube::{
     api::{ApiResource, DynamicObject, PartialObjectMeta},
     runtime::{
         WatchStreamExt,
-        watcher::{Config, Event, watcher},
+        watcher::{Config, Error, Event, watcher},
     },
 };
 
@@ -48,8 +48,10 @@ pub async fn hosts(context: &Arc<Context>) {
                 worker::ensure(context, &uid);
             }
             Ok(Event::Delete(object)) => secrets::review_soon(context, fleet.remove(&uid_of(&object))),
-            Err(error) if fleet.is_listed() => tracing::warn!(%error, "watching hosts failed; trying again"),
-            Err(error) => tracing::error!(%error, "cannot list hosts; is the CRD installed (oc create -f crds)?"),
+            Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
+                tracing::error!("cannot list hosts; is the CRD installed (oc create -f crds)?");
+            }
+            Err(error) => tracing::warn!(%error, "watching hosts failed; trying again"),
         }
     }
 }

@@ -17,6 +17,11 @@ pub enum Key {
         host: BmcHost,
         port: u16,
     },
+    /// The system that an address without a path means.
+    DefaultSystem {
+        host: BmcHost,
+        port: Option<u16>,
+    },
     /// A Redfish BMC with one system, which is therefore what IPMI reaches at that address.
     OnlySystem(BmcHost),
     /// `with_macs` tells whether the same machine listed any MAC.
@@ -48,13 +53,17 @@ impl Key {
     /// The endpoint under all its names, with the system that the BMC showed there.
     pub fn of_system(address: &BmcAddress, ips: &[IpAddr], system: &str, only_system: bool) -> Vec<Self> {
         let hosts = std::iter::once(address.host.clone()).chain(ips.iter().copied().map(BmcHost::Ip));
-        hosts
-            .flat_map(|host| {
-                let endpoint = Self::endpoint(address, &host, Some(system));
-                [Some(endpoint), only_system.then(|| Self::OnlySystem(without_final_dot(&host)))]
-            })
-            .flatten()
-            .collect()
+        let mut keys = Vec::new();
+        for host in hosts.map(|host| without_final_dot(&host)) {
+            keys.push(Self::endpoint(address, &host, Some(system)));
+            if only_system {
+                keys.extend([
+                    Self::DefaultSystem { host: host.clone(), port: redfish_port(address) },
+                    Self::OnlySystem(host),
+                ]);
+            }
+        }
+        keys
     }
 
     pub fn of_fingerprint(fingerprint: &Fingerprint) -> Vec<Self> {
@@ -68,16 +77,14 @@ impl Key {
         let host = without_final_dot(host);
         match address.protocol {
             Protocol::Ipmi => Self::Ipmi { host, port: address.port },
-            Protocol::Redfish { .. } => Self::Redfish {
-                host,
-                port: Some(address.port).filter(|port| ![80, 443].contains(port)),
-                system: system.map(comparable_path),
-            },
+            Protocol::Redfish { .. } => {
+                Self::Redfish { host, port: redfish_port(address), system: system.map(comparable_path) }
+            }
         }
     }
 
     pub fn is_endpoint(&self) -> bool {
-        matches!(self, Self::Redfish { .. } | Self::Ipmi { .. } | Self::OnlySystem(_))
+        matches!(self, Self::Redfish { .. } | Self::Ipmi { .. } | Self::DefaultSystem { .. } | Self::OnlySystem(_))
     }
 
     /// The keys that name the same machine as this one. The relation is symmetric.
@@ -86,6 +93,10 @@ impl Key {
         let lists = |with_macs: bool| [false].into_iter().chain((!with_macs).then_some(true));
         match self {
             Self::Ipmi { host, port: IPMI_PORT } => vec![self.clone(), Self::OnlySystem(host.clone())],
+            Self::Redfish { host, port, system: None } => {
+                vec![self.clone(), Self::DefaultSystem { host: host.clone(), port: *port }]
+            }
+            Self::DefaultSystem { host, port } => vec![Self::Redfish { host: host.clone(), port: *port, system: None }],
             Self::OnlySystem(host) => vec![Self::Ipmi { host: host.clone(), port: IPMI_PORT }],
             Self::Uuid { uuid, with_macs } => {
                 lists(*with_macs).map(|with_macs| Self::Uuid { uuid: *uuid, with_macs }).collect()
@@ -104,6 +115,10 @@ impl Key {
             Self::Redfish { host: other_host, port: other_port, system: Some(other_system) },
         ) if host == other_host && port == other_port && system != other_system)
     }
+}
+
+fn redfish_port(address: &BmcAddress) -> Option<u16> {
+    Some(address.port).filter(|port| ![80, 443].contains(port))
 }
 
 fn without_final_dot(host: &BmcHost) -> BmcHost {

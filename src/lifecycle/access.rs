@@ -34,8 +34,8 @@ pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
     refusal::until_edited(pass)?;
     reachable(pass, &address)?;
 
-    let (secret, kept) = credentials(pass)?;
-    let reading = read(pass, &address, &secret)?;
+    let (secret, digest, kept) = credentials(pass)?;
+    let reading = read(pass, &address, digest)?;
     pass.ensure(|host| {
         host.record.rejected_login = None;
         if host.status.good_credentials != secret {
@@ -100,8 +100,8 @@ fn reachable(pass: Pass, address: &BmcAddress) -> Flow {
     }
 }
 
-/// Gives the Secret's name and version, and whether it is protected from deletion.
-fn credentials(pass: Pass) -> Flow<(CredentialsStatus, bool)> {
+/// Gives the Secret's name and version, its digest, and whether it is protected from deletion.
+fn credentials(pass: Pass<'_>) -> Flow<(CredentialsStatus, &str, bool)> {
     let Some(secret) = pass.host.secret() else {
         let message = "spec.bmc.credentialsName is empty; name a Secret with the keys username and password";
         return credentials_error(pass, message.into(), Retry::OnChange);
@@ -121,11 +121,11 @@ fn credentials(pass: Pass) -> Flow<(CredentialsStatus, bool)> {
         Some(SecretState::Unreadable(cause)) => {
             credentials_error(pass, format!("the Secret {name} cannot be read: {cause}"), Retry::BackOff)
         }
-        Some(SecretState::Usable { version, kept }) => {
+        Some(SecretState::Usable { version, digest, kept }) => {
             let credentials = Some(SecretRef { name: secret.name, namespace: secret.namespace });
             let tried = CredentialsStatus { credentials, credentials_version: version.clone() };
             pass.ensure(|host| host.status.tried_credentials = tried.clone())?;
-            Continue((tried, *kept))
+            Continue((tried, digest, *kept))
         }
     }
 }
@@ -134,12 +134,12 @@ fn credentials_error<T>(pass: Pass, message: String, retry: Retry) -> Flow<T> {
     stop(Outcome::Fail(Failure { kind: pass.host.access_error(), message, retry, reason: Some("BMCCredentialError") }))
 }
 
-fn read<'a>(pass: Pass<'a>, address: &BmcAddress, secret: &CredentialsStatus) -> Flow<&'a Reading> {
+fn read<'a>(pass: Pass<'a>, address: &BmcAddress, digest: &str) -> Flow<&'a Reading> {
     let (host, secret_name) = (pass.host, pass.host.spec.credentials_name());
     // Stored, so that not even a controller that keeps restarting can lock the account.
     let rejected = host.record.rejected_login.as_ref().filter(|rejected| {
-        (rejected.address.as_str(), rejected.secret.as_str()) == (address.authority().as_str(), secret_name)
-            && rejected.secret_version == secret.credentials_version
+        rejected.address == address.authority()
+            && rejected.secret_digest == digest
             && pass.now < after(rejected.at, LOGIN_BACK_OFF)
     });
     if let Some(rejected) = rejected {
@@ -150,12 +150,12 @@ fn read<'a>(pass: Pass<'a>, address: &BmcAddress, secret: &CredentialsStatus) ->
     let query = match (&pass.seen.reading, claim) {
         (Some(Err(failure)), _) if failure.cause == Cause::Credentials => {
             let message = format!(
-                "{failure}; correct the Secret {secret_name}. BMCs lock accounts, so the next try is when the Secret \
+                "{failure}; correct the Secret {secret_name}. BMCs lock accounts, so the next try is when its data \
                  changes, or in {} minutes",
                 LOGIN_BACK_OFF.as_mins()
             );
-            let (address, secret_version) = (address.authority(), secret.credentials_version.clone());
-            let rejected = RejectedLogin { address, secret: secret_name.into(), secret_version, at: pass.now, message };
+            let rejected =
+                RejectedLogin { address: address.authority(), secret_digest: digest.into(), at: pass.now, message };
             return pass.advance(|host| host.record.rejected_login = Some(rejected));
         }
         (Some(Err(failure)), _) => return fail(host.access_error(), &failure.message, Retry::BackOff),
@@ -255,6 +255,9 @@ fn hold(pass: Pass) -> Flow {
         if host.annotations.remove(names::HARDWARE_REPLACED).is_some() {
             host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));
         }
+        let found_off = matches!(&pass.seen.reading, Some(Ok(reading)) if reading.power == Power::Off);
+        let from_cd = host.record.os.as_ref().is_some_and(|os| os.from_cd);
+        host.record.os_in_doubt |= host.record.restored && from_cd && found_off && host.spec.online;
         host.record.claim = Some(claim);
         host.record.restored = false;
     })))

@@ -162,9 +162,15 @@ impl<'a> Pass<'a> {
         Break(Decision::Perform { effect, host: self.changed(intent), activity: activity.to_owned() })
     }
 
+    pub fn result_of(self, effect: &Effect) -> Option<Result<(), &'a BmcFailure>> {
+        let mut performed = self.seen.performed.iter();
+        let (.., result) = performed.rfind(|(visit, tried, _)| *visit == self.host.visit && tried == effect)?;
+        Some(result.as_ref().copied())
+    }
+
     /// Asks for `effect` unless this pass has tried it, and then gives its result.
     pub fn once(self, machine: &Verified, effect: Effect, activity: &str) -> Flow<Result<(), &'a BmcFailure>> {
-        match self.seen.result_of(&effect) {
+        match self.result_of(&effect) {
             Some(result) => Continue(result),
             None => self.perform(machine, effect, activity, |_| {}),
         }

@@ -26,6 +26,8 @@ pub struct Host {
     pub record: Record,
     /// Why the stored object could not be read in full.
     pub defect: Option<String>,
+    /// How many states this pass has entered. A retry enters the same one twice.
+    pub visit: u32,
     /// What has happened since the last event.
     pub news: Vec<Notice>,
 }
@@ -99,6 +101,7 @@ impl Host {
             self.status.provisioning.boot_mode = Some(self.spec.boot_mode.unwrap_or_default());
         }
         self.status.provisioning.state = state;
+        self.visit += 1;
         if let Some(period) = self.period() {
             *period = Period { start: Some(stamp(now)), end: None };
         }

@@ -55,6 +55,7 @@ fn step(pass: Pass) -> Flow {
     guards::detached(pass)?;
     guards::managed(pass)?;
     guards::image_changed(pass)?;
+    power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
     states::externally_provisioned::take_over(pass)?;
     match pass.host.state() {

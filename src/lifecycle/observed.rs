@@ -1,6 +1,6 @@
 //! What one pass has found out so far. `None` means not asked yet.
 
-use std::net::IpAddr;
+use std::{collections::BTreeSet, net::IpAddr};
 
 use super::Effect;
 use crate::{
@@ -21,21 +21,17 @@ pub struct Observed {
     /// Dropped after every effect.
     pub reading: Option<Result<Reading, BmcFailure>>,
     pub inventory: Option<Result<Inventory, BmcFailure>>,
-    pub performed: Vec<(Effect, Result<(), BmcFailure>)>,
-}
-
-impl Observed {
-    pub(super) fn result_of(&self, effect: &Effect) -> Option<Result<(), &BmcFailure>> {
-        let (_, result) = self.performed.iter().rfind(|(tried, _)| tried == effect)?;
-        Some(result.as_ref().copied())
-    }
+    /// Each with the `Host::visit` that asked for it: what one state did, the next may have to do again.
+    pub performed: Vec<(u32, Effect, Result<(), BmcFailure>)>,
 }
 
 /// The credentials themselves never reach the state machine.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SecretState {
+    /// `digest` changes with the Secret's data, and not with its labels or owners.
     Usable {
         version: String,
+        digest: String,
         kept: bool,
     },
     Missing,
@@ -62,7 +58,7 @@ pub struct Reading {
 pub struct Inventory {
     pub hardware: Hardware,
     /// The collections that the BMC links to and then refuses to show.
-    pub withheld: Vec<&'static str>,
+    pub withheld: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,6 +19,16 @@ const DOUBT: SignedDuration = SignedDuration::from_secs(5);
 const LAG: SignedDuration = SignedDuration::from_secs(30);
 const UNANSWERED_SHUTDOWNS: u32 = 3;
 
+/// Comes before the BMC is read again, which may fail.
+pub fn note_acceptance(pass: Pass) -> Flow {
+    match &pass.host.record.power {
+        Some(change) if !change.accepted && pass.result_of(&Effect::Power(change.request)) == Some(Ok(())) => {
+            pass.advance(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }))
+        }
+        _ => Continue(()),
+    }
+}
+
 pub fn follow_online(pass: Pass, machine: &Verified) -> Flow {
     let spec = &pass.host.spec;
     if spec.online {
@@ -76,16 +86,16 @@ fn pursue(pass: Pass, machine: &Verified, change: &PowerChange) -> Flow {
     let (request, kind) = (change.request, pass.host.effect_error());
     let graceful = request == PowerRequest::Shutdown;
     let changing = machine.reading.power == Power::Changing;
-    match pass.seen.result_of(&Effect::Power(request)) {
-        Some(Ok(())) => {
-            pass.ensure(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }))?
-        }
-        Some(Err(_)) if changing => {}
-        Some(Err(failure)) if graceful && failure.cause == Cause::Refused => {
+    if let Some(Err(failure)) = pass.result_of(&Effect::Power(request)).filter(|_| !changing && !change.accepted) {
+        let refused = failure.cause == Cause::Refused;
+        if graceful && refused && change.attempts == 1 {
             return send(pass, machine, PowerRequest::ForceOff);
         }
-        Some(Err(failure)) => return fail(kind, format!("{} failed: {failure}", request.activity()), Retry::BackOff),
-        None => {}
+        // An earlier request may have got through, so the OS is given its full time.
+        if graceful && (refused || change.attempts >= UNANSWERED_SHUTDOWNS) {
+            return pass.advance(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }));
+        }
+        return fail(kind, format!("{} failed: {failure}", request.activity()), Retry::BackOff);
     }
 
     let under_way = change.accepted || changing;
@@ -93,7 +103,7 @@ fn pursue(pass: Pass, machine: &Verified, change: &PowerChange) -> Flow {
     if pass.now < after(change.since, patience) {
         return wait(change, request.limit());
     }
-    if graceful && change.attempts > 0 && (under_way || change.attempts >= UNANSWERED_SHUTDOWNS) {
+    if graceful && change.attempts > 0 && under_way {
         return send(pass, machine, PowerRequest::ForceOff);
     }
     match change.timed_out_at {

@@ -46,6 +46,12 @@ pub struct Record {
     pub os: Option<Os>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operation: Option<Operation>,
+    /// Restored as running a live ISO, but found switched off: it may have been deprovisioned since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub os_in_doubt: bool,
+    /// The collections that the BMC withheld from the last inspection.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uninspected: Vec<String>,
     /// Why the last attempt at provisioning failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_failure: Option<String>,
@@ -129,7 +135,9 @@ pub struct Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Step {
-    Attach,
+    Eject,
+    /// The drive was seen empty: what is in it now is ours.
+    Insert,
     Stop,
     /// The machine was seen off with the CD set to boot: if it is on, it has booted the CD.
     Start,
@@ -151,8 +159,7 @@ pub struct PowerChange {
 #[serde(rename_all = "camelCase")]
 pub struct RejectedLogin {
     pub address: String,
-    pub secret: String,
-    pub secret_version: String,
+    pub secret_digest: String,
     pub at: Timestamp,
     pub message: String,
 }

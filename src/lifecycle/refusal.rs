@@ -69,7 +69,9 @@ pub fn until_edited(pass: Pass) -> Flow {
 fn refuse(host: &Host, conflict: &Conflict) -> Flow {
     let what = match &conflict.key {
         Key::Mac(mac) => format!("MAC address {mac}"),
-        Key::Redfish { .. } | Key::Ipmi { .. } | Key::OnlySystem(_) => format!("BMC address {}", host.target().address),
+        Key::Redfish { .. } | Key::Ipmi { .. } | Key::DefaultSystem { .. } | Key::OnlySystem(_) => {
+            format!("BMC address {}", host.target().address)
+        }
         Key::Serial { serial, .. } => format!("Serial number {serial}"),
         Key::Uuid { uuid, .. } => {
             // The key has lost the byte order that the BMC shows.

@@ -4,7 +4,7 @@ use super::{Host, record::Step};
 use crate::{
     api::{OperationalStatus, State, names},
     identity::{
-        Fingerprint, Key,
+        Comparison, Fingerprint, Key,
         claims::{Holding, Machine, Profile, Rank},
     },
 };
@@ -44,6 +44,7 @@ impl Host {
         keys.extend(fingerprint.macs.iter().copied().map(Key::Mac));
         // Two inherited hosts may prove to be one machine only at the BMC, and the other must hear of it.
         let found = self.record.refusal.as_ref().and_then(|refusal| refusal.found.as_ref());
+        let found = found.filter(|found| found.fingerprint.compare(&fingerprint) != Comparison::Different);
         keys.extend(found.into_iter().flat_map(|found| found.machine().keys));
         Some(Holding { machine: Machine { keys, fingerprint }, rank: rank(true), verified: false })
     }

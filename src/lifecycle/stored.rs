@@ -68,6 +68,7 @@ impl Stored {
             status: status.clone().unwrap_or_default(),
             record: latest_record.as_ref().map(|stamped| stamped.record.clone()).unwrap_or_default(),
             defect: None,
+            visit: 0,
             news: Vec::new(),
         };
         review_refusal(&mut host, moved);
@@ -166,7 +167,8 @@ fn salvage<T: Default + Serialize + DeserializeOwned>(what: &str, value: &Value,
 }
 
 fn review_refusal(host: &mut Host, moved: bool) {
-    let (target, generation) = (host.target().keys(), host.generation);
+    // Deleting an object raises its generation too, and that is no edit.
+    let (target, generation, deleted) = (host.target().keys(), host.generation, host.deleted);
     let record = &mut host.record;
     record.restored |= moved && record.claim.is_some();
     if moved {
@@ -180,7 +182,7 @@ fn review_refusal(host: &mut Host, moved: bool) {
     }
     record.refusal.take_if(|refusal| {
         refusal.target.keys() != target
-            || refusal.until_edited.as_ref().is_some_and(|held| held.generation != generation)
+            || refusal.until_edited.as_ref().is_some_and(|held| held.generation != generation && !deleted)
     });
 }
 

@@ -17,6 +17,8 @@ struct Server {
     ignores: Vec<PowerRequest>,
     failure: Option<BmcFailure>,
     refuses_cd: bool,
+    refuses_override: bool,
+    refuses_a_second_shutdown: bool,
     requests: Vec<PowerRequest>,
     cd_boots: usize,
     reads: usize,
@@ -98,7 +100,7 @@ impl Bench {
         for _ in 0..100 {
             match decide(&host, &seen, self.now) {
                 Decision::Observe(Need::Secret) => {
-                    seen.secret = Some(SecretState::Usable { version: "1".into(), kept: true })
+                    seen.secret = Some(SecretState::Usable { version: "1".into(), digest: "d".into(), kept: true })
                 }
                 Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Inventory::default())),
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
@@ -108,7 +110,7 @@ impl Bench {
                     assert!(seen.reading.take().unwrap().unwrap().complete, "a write after a mere glance");
                     host = *next;
                     self.save(&host)?;
-                    seen.performed.push((effect.clone(), self.server.perform(&effect)));
+                    seen.performed.push((host.visit, effect.clone(), self.server.perform(&effect)));
                     self.burn_fuse()?;
                 }
                 Decision::Stop(outcome) => {
@@ -146,7 +148,12 @@ impl Server {
     }
 
     fn perform(&mut self, effect: &Effect) -> Result<(), BmcFailure> {
+        let refusal = Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
         match effect {
+            Effect::BootFromCd(_) if self.refuses_override => return refusal,
+            Effect::Power(PowerRequest::Shutdown) if self.refuses_a_second_shutdown && !self.requests.is_empty() => {
+                return refusal;
+            }
             Effect::Power(request) => {
                 self.requests.push(*request);
                 if !self.ignores.contains(request) {
@@ -154,9 +161,7 @@ impl Server {
                     self.cd_boots += usize::from(self.on && self.cd && self.boots_from_cd);
                 }
             }
-            Effect::InsertCd { .. } if self.refuses_cd => {
-                return Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
-            }
+            Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
             Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,
             Effect::StopBootingFromCd => self.boots_from_cd = false,
@@ -348,4 +353,37 @@ fn an_unreadable_host_keeps_its_keys_and_is_left_alone() {
     let host = bench.host();
     assert!(host.status.error_message.starts_with("spec.image cannot be read"), "{}", host.status.error_message);
     assert!(host.holding().is_some() && *host.state() == State::Provisioned && bench.server.requests.is_empty());
+}
+
+#[test]
+fn a_shutdown_whose_acceptance_was_lost_still_gets_its_three_minutes() {
+    let mut bench = provisioned();
+    (bench.server.ignores, bench.server.refuses_a_second_shutdown) = (vec![PowerRequest::Shutdown], true);
+    bench.edit(json!({ "spec": { "online": false } }));
+    // The first write is the intent, and the second the request.
+    bench.fuse = Some(2);
+    bench.pass();
+    assert!(bench.server.requests.len() == 1 && !bench.host().record.power.unwrap().accepted);
+    bench.run_for(179);
+    assert!(bench.server.on);
+    bench.run_for(20);
+    assert_eq!(bench.server.requests, [PowerRequest::Shutdown, PowerRequest::ForceOff]);
+}
+
+#[test]
+fn the_last_failed_attempt_leaves_no_cd_behind() {
+    let mut bench = Bench::with_iso();
+    bench.server.refuses_override = true;
+    bench.run_for(600);
+    assert_eq!((bench.host().status.provisioning_fail_count, bench.server.cd), (5, false));
+}
+
+#[test]
+fn a_host_whose_image_cannot_be_provisioned_can_still_be_switched_off() {
+    let mut bench = Bench::new(json!({ "image": { "url": "http://images.test/disk.qcow2" } }));
+    bench.server.on = true;
+    bench.run_for(1);
+    bench.edit(json!({ "spec": { "online": false } }));
+    bench.run_for(1);
+    assert_eq!((bench.server.on, bench.host().status.error_type), (false, Some(ErrorType::Provisioning)));
 }

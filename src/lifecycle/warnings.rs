@@ -16,6 +16,11 @@ pub fn of(host: &Host) -> Vec<String> {
         .zip(host.target().boot_mac)
         .is_some_and(|(found, mac)| mac.identifies_a_machine() && !found.macs.is_empty() && !found.macs.contains(&mac));
 
+    let uninspected = format!(
+        "status.hardware lacks what the BMC would not show ({}); the annotation inspect.metal3.io asks again",
+        host.record.uninspected.join(", ")
+    );
+
     let rules = [
         (!spec.taints.is_empty(), "spec.taints has no effect"),
         (!spec.network_interfaces.is_empty(), "spec.networkInterfaces has no effect"),
@@ -47,6 +52,12 @@ pub fn of(host: &Host) -> Vec<String> {
             !spec.architecture.is_empty() && !found_arch.is_empty() && spec.architecture != found_arch,
             "spec.architecture differs from status.hardware.cpu.arch",
         ),
+        (
+            host.record.os_in_doubt,
+            "the host was restored as provisioned, but its server was off; if it was deprovisioned since it was saved, \
+             remove spec.image and set it again",
+        ),
+        (!host.record.uninspected.is_empty(), &uninspected),
         (unlisted_mac, "the BMC does not list spec.bootMACAddress among this server's NICs"),
         (
             fingerprint.is_some_and(|found| found.is_blank()),

@@ -33,6 +33,7 @@ async fn a_kill_during_any_bmc_write_repeats_no_reboot() {
     for (bmc, host, _) in &cases {
         host.reaches("provisioned").await;
         assert_eq!(bmc.server(0).resets(), ["ForceOff", "On"], "{}", host.name);
+        assert!(bmc.requests().iter().all(|request| !request.path.contains("EjectMedia")), "{}", host.name);
         assert_eq!(bmc.server(0).boots(), [Boot::Cd { url: world.files.url("live.iso") }], "{}", host.name);
     }
 }
@@ -56,6 +57,7 @@ async fn twenty_pairs_created_at_once_end_with_one_holder_each() {
         );
         pairs.push(([world.iso_spec(&bmc), with(second, changes)], bmc, second_bmc));
     }
+    let beginning = world.secrets().get("bmc").await.unwrap().metadata.resource_version.unwrap();
     let creations = pairs.iter().enumerate().flat_map(|(n, (specs, ..))| {
         [0, 1].map(|side| {
             world
@@ -79,12 +81,15 @@ async fn twenty_pairs_created_at_once_end_with_one_holder_each() {
             .fails("registration error", &format!("conflicts with existing node {}", hosts[winner].name))
             .await;
         assert_eq!(status["provisioning"]["state"], "registering");
-        assert!(hosts[1 - winner].get().await["metadata"]["finalizers"].is_null());
+        let past = hosts[1 - winner].versions_since(&beginning).await;
+        assert!(!past.is_empty() && past.iter().all(|host| host["metadata"]["finalizers"].is_null()), "it never held");
 
         let bmcs = [bmc, second_bmc.as_ref().unwrap_or(bmc)];
         let (url, server) = (specs[winner]["image"]["url"].as_str().unwrap(), bmcs[winner].server(0));
         assert_eq!((server.boots(), server.media().as_deref()), (vec![Boot::Cd { url: url.into() }], Some(url)));
         assert!(server.resets().iter().all(|reset| reset == "On"));
+        // On a shared BMC the loser's first write would be to swap the winner's ISO for its own.
+        assert!(bmc.requests().iter().all(|request| !request.path.contains("EjectMedia")));
         assert!(second_bmc.is_none() || bmcs[1 - winner].writes() == 0);
     }
 }

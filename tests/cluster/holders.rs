@@ -161,3 +161,77 @@ async fn a_status_annotation_holds_keys_while_paused_and_never_beats_a_holder() 
     late.goes().await;
     assert_eq!((bmc.writes(), moved.version().await), (0, version));
 }
+
+#[tokio::test]
+async fn deleting_a_host_that_is_refused_until_edited_leaves_the_server_running() {
+    let mut world = World::stopped().await;
+    let bmc = world.bmc_with(1, |bmc| bmc.servers[0].powered_on = true).await;
+    let live = world.inherited("live", world.iso_spec(&bmc), json!({})).await;
+    let idle = world.inherited("idle", spec(&bmc), json!({ "provisioning": { "state": "available" } })).await;
+    world.start();
+    idle.fails("registration error", "conflicts with existing node live").await;
+    live.delete().await;
+    idle.fails("registration error", "refused until edited").await;
+    idle.delete().await;
+    idle.goes().await;
+    assert_eq!(bmc.writes(), 0);
+}
+
+#[tokio::test]
+async fn an_address_without_a_path_is_the_only_server_of_that_bmc() {
+    let world = World::new().await;
+    let baseboard = ServerSpec { id: "HGX".into(), resettable: false, ..ServerSpec::numbered(99) };
+    let (first, second) = (world.bmc(1).await, world.bmc_with(2, |bmc| bmc.servers.push(baseboard)).await);
+    let pathless = |bmc: &Bmc| json!({ "online": true, "bmc": { "address": format!("redfish+http://{}", bmc.addr()), "credentialsName": "bmc" } });
+
+    let paused = json!({ "baremetalhost.metal3.io/paused": "", STATUS: Host::metal3_status(json!({})).to_string() });
+    world
+        .host_in(&world.namespace, "asleep")
+        .create(json!({ "metadata": { "annotations": paused }, "spec": pathless(&first) }))
+        .await;
+    world
+        .create("newcomer", world.iso_spec(&first))
+        .await
+        .fails("registration error", "conflicts with existing node asleep")
+        .await;
+    assert_eq!(first.writes(), 0);
+
+    world.available("holder", &second).await;
+    second.unplug().await;
+    world
+        .create("copy", pathless(&second))
+        .await
+        .fails("registration error", "conflicts with existing node holder")
+        .await;
+}
+
+#[tokio::test]
+async fn an_inherited_host_with_a_wrong_address_disturbs_nobody() {
+    let mut world = World::stopped().await;
+    let bmc = world.bmc(1).await;
+    let nics =
+        |mac: &str| json!({ "provisioning": { "state": "available" }, "hardware": { "nics": [{ "mac": mac }] } });
+    let right = world.inherited("right", spec(&bmc), nics(&mac(&bmc))).await;
+    let alias = world.bmc(1).await;
+    let wrong = with(spec(&alias), json!({ "bootMACAddress": "52:54:00:aa:aa:aa" }));
+    let wrong = world.inherited("wrong", wrong, nics("52:54:00:aa:aa:aa")).await;
+    world.start();
+    wrong.fails("registration error", "held by right").await;
+    right.edit(json!({ "online": true })).await;
+    right.reaches("available").await;
+    eventually("power", async || bmc.server(0).powered_on()).await;
+    assert!(right.events().await.iter().all(|event| event.starts_with("Normal")));
+}
+
+#[tokio::test]
+async fn a_host_saved_before_it_was_deprovisioned_is_not_reinstalled_but_warns() {
+    let world = World::new().await;
+    let bmc = world.bmc(1).await;
+    let host = world.provisioned("host", &bmc).await;
+    let saved = host.export().await;
+    host.delete().await;
+    host.goes().await;
+    let status = host.create(saved).await.reaches("provisioned").await;
+    assert!(Host::condition(&status, "Warning")["message"].as_str().unwrap().contains("restored as provisioned"));
+    assert_eq!(bmc.server(0).media(), None);
+}

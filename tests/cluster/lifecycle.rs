@@ -163,7 +163,8 @@ async fn inspection_can_be_disabled_asked_for_again_and_can_fail() {
     assert_eq!(host.fails("inspection error", "answered 503").await["provisioning"]["state"], "inspecting");
     bmc.clear_faults();
     bmc.inject(Fault::new(Effect::Status { code: 500, retry_after: None }).path("Storage"));
-    host.has_event("Normal InspectionComplete: Inspected through the BMC, which would not show Storage").await;
+    let warning = Host::condition(&host.reaches("available").await, "Warning")["message"].clone();
+    assert!(warning.as_str().unwrap().contains("would not show (Storage)"), "{warning}");
     assert_eq!(host.reaches("available").await["hardware"]["ramMebibytes"], 65536);
     assert!(host.get().await["metadata"]["annotations"]["inspect.metal3.io"].is_null());
 }

@@ -126,3 +126,15 @@ async fn nothing_is_sent_to_another_origin_and_loops_end() {
     }
     assert!(thief.requests().is_empty());
 }
+
+#[tokio::test]
+async fn one_resource_that_is_refused_neither_condemns_the_password_nor_leaks_sessions() {
+    let world = World::new().await;
+    for (n, sessions, code) in [(1, true, 401), (2, true, 403), (3, false, 403)] {
+        let bmc = world.bmc_with(n, |bmc| bmc.behaviour.sessions = sessions).await;
+        bmc.inject(Fault::new(Effect::Status { code, retry_after: None }).path("Drives"));
+        let status = world.available(&format!("host-{n}"), &bmc).await.status().await;
+        assert!(Host::condition(&status, "Warning")["message"].as_str().unwrap().contains("(Drives)"), "{status}");
+        eventually("one session", async || bmc.open_sessions() == usize::from(sessions)).await;
+    }
+}

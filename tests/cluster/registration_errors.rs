@@ -16,7 +16,7 @@ async fn each_cause_has_its_own_message() {
     world.put_secret("no-key", json!({ "username": "admin" })).await;
     world.put_secret("blank", json!({ "username": " \n", "password": "password" })).await;
     let mut bmcs = Vec::new();
-    for n in 0..20 {
+    for n in 0..24 {
         bmcs.push(match n {
             0 => world.chassis([100, 101], Behaviour::default()).await,
             1 => world.chassis([102, 103], Behaviour::default()).await,
@@ -33,6 +33,15 @@ async fn each_cause_has_its_own_message() {
     bmcs[6].inject(body("text/html", "<html>It works!</html>"));
     bmcs[7].inject(Fault::new(Effect::Hang));
     bmcs[8].inject(Fault::new(Effect::Endless).path("Systems"));
+    bmcs[20].inject(Fault::new(Effect::Body {
+        status: 403,
+        content_type: "text/html".into(),
+        body: "Forbidden".into(),
+    }));
+    bmcs[21].inject(Fault::new(Effect::Redirect(format!("https://{}/redfish/v1/", world.loopback.ip()))));
+    let bulky = json!({ "Members": (0..3).map(|n| json!({ "@odata.id": format!("/redfish/v1/EthernetInterfaces/{n}") })).collect::<Vec<_>>(), "Padding": "x".repeat(2 << 20) });
+    bmcs[22].inject(body("application/json", &bulky.to_string()).path("EthernetInterfaces"));
+    let mute = std::net::TcpListener::bind(world.loopback).unwrap();
     let secret = |name: &str| json!({ "bmc": { "credentialsName": name } });
     let systems = "/redfish/v1/Systems/1, /redfish/v1/Systems/2";
     // No resolver is asked about a label of over 63 characters.
@@ -70,6 +79,10 @@ async fn each_cause_has_its_own_message() {
         (secret("blank"), "the Secret blank has an empty username".into()),
         (secret("../../default/secrets/bmc"), "not a valid name".into()),
         (json!({ "hardwareProfile": "hp" }), "spec.hardwareProfile must be".into()),
+        (json!({}), "is not a Redfish service (/redfish/v1/ answered 403)".into()),
+        (json!({}), "redirects to HTTPS; remove +http".into()),
+        (json!({}), "over 4 MiB of them".into()),
+        (at(&format!("redfish://{}", mute.local_addr().unwrap())), "did not answer within 10 s".into()),
     ];
     let mut hosts = Vec::new();
     for (n, (changes, _)) in cases.iter().enumerate() {

@@ -23,6 +23,13 @@ async fn a_wrong_password_is_tried_at_most_twice_however_many_hosts_and_restarts
         for _ in 0..2 {
             world.restart();
             hosts[0].nudge().await;
+            world.kubectl(&[
+                "annotate",
+                "--overwrite",
+                "secret",
+                &name,
+                &format!("example.com/touched={}", fastrand::u64(..)),
+            ]);
             a_while().await;
         }
         assert!((1..=2).contains(&bmc.failed_logins()), "{}", bmc.failed_logins());
@@ -54,9 +61,9 @@ async fn a_created_or_rotated_secret_is_noticed_and_moves_no_provisioned_host() 
     assert_eq!(status["provisioning"]["state"], "provisioned");
     assert_ne!(status["goodCredentials"], status["triedCredentials"]);
 
-    // Mended on the BMC's side: any change to the Secret is the signal to try again.
+    // Mended on the BMC's side: any change to the Secret's data is the signal to try again.
     bmc.set_password("rotated");
-    world.kubectl(&["annotate", "secret", "late", "example.com/retry=1"]);
+    world.put_secret("late", json!({ "retry": "1" })).await;
     host.reaches("provisioned").await;
     eventually("the old session closed", async || bmc.open_sessions() == 1).await;
     assert_eq!(bmc.server(0).boots().len(), 1);
@@ -134,4 +141,20 @@ async fn a_secret_that_a_host_stops_using_is_given_back() {
         meta.finalizers.unwrap_or_default().len() + meta.owner_references.unwrap_or_default().len()
     };
     eventually("the marks moved", async || (marks("bmc").await, marks("new").await) == (0, 2)).await;
+}
+
+#[tokio::test]
+async fn a_login_that_gets_no_clear_answer_is_not_tried_a_third_time() {
+    let world = World::new().await;
+    let page = Effect::Body { status: 200, content_type: "text/html".into(), body: "<form>".into() };
+    for (n, effect) in (1..).zip([Effect::Status { code: 400, retry_after: None }, Effect::ActThenDrop, page]) {
+        let bmc = world.bmc(n).await;
+        // Everything but the service root.
+        bmc.inject(Fault::new(effect).path("/redfish/v1/S"));
+        let host = world.create(&format!("host-{n}"), spec(&bmc)).await;
+        host.fails(ERROR, "twice gave no clear answer to a login").await;
+        host.nudge().await;
+        a_while().await;
+        assert_eq!(bmc.requests().iter().filter(|request| request.path.contains("/v1/S")).count(), 2);
+    }
 }

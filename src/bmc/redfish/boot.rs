@@ -40,6 +40,13 @@ impl Redfish {
         self.first_that_holds(system, changes.collect(), done).await
     }
 
+    pub(super) async fn boot_from_cd_if_inserted(&self, system: &str, mode: BootMode) -> Result<()> {
+        if boots_from_cd(&self.get(system).await?.body["Boot"]) || !self.has_cd(system).await? {
+            return Ok(());
+        }
+        self.boot_from_cd(system, mode).await
+    }
+
     pub(super) async fn stop_booting_from_cd(&self, system: &str) -> Result<()> {
         if !boots_from_cd(&self.get(system).await?.body["Boot"]) {
             return Ok(());

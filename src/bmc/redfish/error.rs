@@ -26,13 +26,26 @@ pub enum Error {
         "has a TLS certificate that is not trusted ({0}); add its CA to the controller's, or set \
          spec.bmc.disableCertificateVerification: true"
     )]
-    Untrusted(String),
+    Untrusted(&'static str),
+    #[error(
+        "has a TLS certificate that is not trusted (it is self-signed or malformed); give the BMC one from a CA that \
+         the controller trusts, or set spec.bmc.disableCertificateVerification: true"
+    )]
+    Untrustable,
     #[error("failed the TLS handshake ({0}); it needs TLS 1.2 or later with a modern cipher, so update its firmware")]
     Handshake(String),
-    #[error("is not a Redfish service (/redfish/v1/ {0}); check the address and port")]
+    #[error(
+        "is not a Redfish service (/redfish/v1/ {0}); check the address, the port, whether the scheme should have +http, and that Redfish is enabled"
+    )]
     NotRedfish(String),
     #[error("rejected the user name or password")]
     Rejected,
+    #[error("wants a password even for /redfish/v1/, so it may not be a Redfish service, and rejected ours")]
+    RejectedAtRoot,
+    #[error("twice gave no clear answer to a login (it {0}), as some do to a wrong password")]
+    LoginInDoubt(String),
+    #[error("redirects to HTTPS; remove +http from the scheme, and the port unless HTTPS has another than 443")]
+    WantsTls,
     #[error("demands that the account's password be changed first; change it on the BMC, then in the Secret")]
     PasswordChangeRequired,
     #[error("has no system {path}; set the path in spec.bmc.address to one that it has: {known}")]
@@ -42,7 +55,7 @@ pub enum Error {
     #[error("has no system that can be reset; check that it is a server's BMC, or add one to spec.bmc.address: {0}")]
     NoSystem(String),
     #[error(
-        "points to another origin, {0}, where credentials are not sent; if that is the BMC, put it in spec.bmc.address"
+        "points to another origin, {0}, where credentials are not sent; if that is the BMC, put its host and port in spec.bmc.address"
     )]
     OtherOrigin(String),
     #[error("sent too much: {0}; check the address")]
@@ -58,7 +71,7 @@ pub enum Error {
 impl Error {
     pub fn at(self, authority: &str) -> BmcFailure {
         let cause = match &self {
-            Self::Rejected => Cause::Credentials,
+            Self::Rejected | Self::RejectedAtRoot | Self::LoginInDoubt(_) => Cause::Credentials,
             _ if self.is_refusal() => Cause::Refused,
             _ => Cause::Unanswered,
         };
@@ -82,7 +95,9 @@ impl Error {
         if let Some(tls) = text::causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
             return match tls {
                 rustls::Error::InvalidMessage(_) => Self::NotTls,
-                rustls::Error::InvalidCertificate(fault) => Self::Untrusted(certificate_fault(fault).to_owned()),
+                rustls::Error::InvalidCertificate(fault) => {
+                    certificate_fault(fault).map_or(Self::Untrustable, Self::Untrusted)
+                }
                 other => Self::Handshake(text::line(&other.to_string(), 200)),
             };
         }
@@ -103,13 +118,13 @@ impl Error {
 }
 
 /// rustls's own words include the time of day.
-fn certificate_fault(fault: &rustls::CertificateError) -> &'static str {
+fn certificate_fault(fault: &rustls::CertificateError) -> Option<&'static str> {
     use rustls::CertificateError::*;
-    match fault {
+    Some(match fault {
         Expired | ExpiredContext { .. } => "it has expired",
         NotValidYet | NotValidYetContext { .. } => "it is not valid yet",
         NotValidForName | NotValidForNameContext { .. } => "it is for another name",
         UnknownIssuer => "its issuer is unknown",
-        _ => "it is self-signed or not valid",
-    }
+        _ => return None,
+    })
 }

@@ -1,11 +1,11 @@
 //! `status.hardware`, as far as a BMC can tell it: no hostname and no IP addresses.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use super::{
-    Redfish, Result,
+    Error, Redfish, Result,
     reply::{link, number, one_or_many, string},
 };
 use crate::{
@@ -16,10 +16,12 @@ use crate::{
 
 const MAX_DISKS: usize = 512;
 
+type Withheld = BTreeSet<&'static str>;
+
 impl Redfish {
     pub(super) async fn read_inventory(&self, system: &str) -> Result<Inventory> {
         let system = self.get(system).await?.body;
-        let mut withheld = Vec::new();
+        let mut withheld = Withheld::new();
         let hardware = Hardware {
             hostname: String::new(),
             ram_mebibytes: whole(number(&system["MemorySummary"]["TotalSystemMemoryGiB"]).map(|gib| gib * 1024.0)),
@@ -36,29 +38,34 @@ impl Redfish {
         Ok(Inventory { hardware, withheld })
     }
 
-    /// What the BMC refuses to tell is left out. What it fails to tell is an error, and is asked again.
-    async fn parts(
-        &self,
-        system: &Value,
-        collection: &'static str,
-        withheld: &mut Vec<&'static str>,
-    ) -> Result<Vec<Value>> {
-        match self.get_members(&system[collection]).await {
-            Ok(parts) => Ok(parts.into_iter().map(|(_, part)| part).filter(is_present).collect()),
+    async fn parts(&self, system: &Value, collection: &'static str, withheld: &mut Withheld) -> Result<Vec<Value>> {
+        match self.members(&system[collection]).await {
+            Ok(links) => self.present(links, collection, withheld).await,
             Err(error) if error.is_refusal() => {
-                withheld.push(collection);
+                withheld.insert(collection);
                 Ok(Vec::new())
             }
             Err(error) => Err(error),
         }
     }
 
-    async fn disks(&self, system: &Value, withheld: &mut Vec<&'static str>) -> Result<Vec<Disk>> {
+    /// What the BMC refuses to tell is left out. What it fails to tell is an error, and is asked again.
+    async fn present(&self, links: Vec<String>, kind: &'static str, withheld: &mut Withheld) -> Result<Vec<Value>> {
+        let skip = |error: &Error| {
+            withheld.extend((error.is_refusal() && !error.is_absent()).then_some(kind));
+            error.is_refusal()
+        };
+        Ok(self.get_each_but(links, skip).await?.into_iter().map(|(_, part)| part).filter(is_present).collect())
+    }
+
+    async fn disks(&self, system: &Value, withheld: &mut Withheld) -> Result<Vec<Disk>> {
         let controllers = self.parts(system, "Storage", withheld).await?;
         let mut seen = HashSet::new();
         let links = controllers.iter().flat_map(|controller| one_or_many(&controller["Drives"])).filter_map(link);
-        let drives = self.get_each(links.filter(|link| seen.insert(*link)).map(str::to_owned).collect()).await?;
-        let disks: Vec<Disk> = drives.iter().filter_map(|(_, drive)| disk(drive)).collect();
+        let drives = self
+            .present(links.filter(|link| seen.insert(*link)).map(str::to_owned).collect(), "Drives", withheld)
+            .await?;
+        let disks: Vec<Disk> = drives.iter().filter_map(disk).collect();
         if !disks.is_empty() {
             return Ok(disks);
         }

@@ -38,7 +38,13 @@ impl Redfish {
         let slot = slots.first().ok_or_else(|| {
             Error::Unable("offers no virtual CD drive for this system alone; check its licence and firmware".into())
         })?;
-        let holds_ours = |slot: &Value| is_inserted(slot) && slot["Image"] == url;
+        // Some BMCs show only the file's name.
+        let is_ours =
+            |image: &str| !image.is_empty() && url.split('?').take(1).chain([url]).any(|url| url.ends_with(image));
+        let holds_ours = |slot: &Value| is_inserted(slot) && slot["Image"].as_str().is_some_and(is_ours);
+        if holds_ours(&slot.1) {
+            return Ok(());
+        }
         let (action, patch) = (json!({ "Image": url }), json!({ "Image": url, "Inserted": true }));
         match self.change_media(slot, "#VirtualMedia.InsertMedia", &action, &patch, INSERT_PATIENCE).await {
             Ok(()) if self.comes_to_show(&slot.0, READ_BACK, is_inserted).await? => Ok(()),

@@ -1,5 +1,6 @@
 //! A thin, tolerant Redfish client. It follows links rather than building paths, and parses only what it needs.
 
+mod account;
 mod boot;
 mod error;
 mod inventory;
@@ -59,10 +60,7 @@ impl Bmc for Redfish {
             Effect::EjectCd => self.eject_cd(system).await,
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,
-            Effect::BootFromCdIfInserted(mode) => match self.has_cd(system).await {
-                Ok(true) => self.boot_from_cd(system, *mode).await,
-                other => other.map(|_| ()),
-            },
+            Effect::BootFromCdIfInserted(mode) => self.boot_from_cd_if_inserted(system, *mode).await,
             Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
         })
     }
@@ -79,13 +77,13 @@ async fn bounded<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Origin, whether its certificate is checked, and user name.
-type Account = (Url, bool, String);
+type Identity = (Url, bool, String);
 
 pub struct Pool {
     verifying: reqwest::Client,
     trusting: reqwest::Client,
     /// More than one session an account only while hosts disagree about its password.
-    sessions: Mutex<HashMap<Account, Vec<Weak<Session>>>>,
+    sessions: Mutex<HashMap<Identity, Vec<Weak<Session>>>>,
 }
 
 impl Pool {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::bmc::text;
 
+const MAX_URI: usize = 512;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Reply {
@@ -15,6 +16,7 @@ pub struct Reply {
     pub headers: HeaderMap,
     /// `Null` if the body was not JSON.
     pub body: Value,
+    pub size: usize,
 }
 
 impl Reply {
@@ -77,7 +79,11 @@ pub fn one_or_many(value: &Value) -> &[Value] {
 }
 
 pub fn link(value: &Value) -> Option<&str> {
-    value["@odata.id"].as_str().filter(|link| !link.is_empty())
+    uri(&value["@odata.id"])
+}
+
+pub fn uri(value: &Value) -> Option<&str> {
+    value.as_str().filter(|uri| (1..=MAX_URI).contains(&uri.len()))
 }
 
 pub fn string(value: &Value) -> String {
@@ -106,7 +112,11 @@ mod tests {
             ("soon", 500),
         ] {
             let headers = HeaderMap::from_iter([(RETRY_AFTER, header.parse().unwrap())]);
-            assert_eq!(Reply { status: 503, headers, body: Value::Null }.pause().as_millis(), millis, "{header}");
+            assert_eq!(
+                Reply { status: 503, headers, body: Value::Null, size: 0 }.pause().as_millis(),
+                millis,
+                "{header}"
+            );
         }
     }
 }

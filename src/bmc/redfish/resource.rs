@@ -10,8 +10,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Error, Redfish, Result,
-    reply::{Reply, link, one_or_many},
-    transport::{Request, TIMEOUT},
+    reply::{Reply, link, one_or_many, uri},
+    transport::{MAX_REPLY_MIB, Request, TIMEOUT},
 };
 use crate::{bmc::text, identity::comparable_path};
 
@@ -51,10 +51,7 @@ impl Redfish {
             if members.len() > MAX_LISTED || pages.len() >= MAX_PAGES {
                 return Err(Error::TooMuch(format!("a collection of over {MAX_LISTED} members or {MAX_PAGES} pages")));
             }
-            if let Some(next) = body["Members@odata.nextLink"]
-                .as_str()
-                .filter(|next| !next.is_empty() && pages.insert(next.to_string()))
-            {
+            if let Some(next) = uri(&body["Members@odata.nextLink"]).filter(|next| pages.insert(next.to_string())) {
                 page = Some(self.get(next).await?.body);
             }
         }
@@ -63,12 +60,29 @@ impl Redfish {
 
     /// Each linked resource with its link. Dead links are skipped.
     pub(super) async fn get_each(&self, links: Vec<String>) -> Result<Vec<(String, Value)>> {
+        self.get_each_but(links, Error::is_absent).await
+    }
+
+    pub(super) async fn get_each_but(
+        &self,
+        links: Vec<String>,
+        mut skip: impl FnMut(&Error) -> bool,
+    ) -> Result<Vec<(String, Value)>> {
+        let too_much =
+            || Error::TooMuch(format!("over {MAX_FETCHED} parts of one kind, or over {MAX_REPLY_MIB} MiB of them"));
         if links.len() > MAX_FETCHED {
-            return Err(Error::TooMuch(format!("over {MAX_FETCHED} parts of one kind")));
+            return Err(too_much());
         }
-        let mut resources = Vec::new();
+        let (mut resources, mut budget) = (Vec::new(), MAX_REPLY_MIB << 20);
         for link in links {
-            resources.extend(self.get_optional(Some(&link)).await?.map(|body| (link, body)));
+            match self.get(&link).await {
+                Ok(reply) => {
+                    budget = budget.checked_sub(reply.size).ok_or_else(too_much)?;
+                    resources.push((link, reply.body));
+                }
+                Err(error) if skip(&error) => {}
+                Err(error) => return Err(error),
+            }
         }
         Ok(resources)
     }
@@ -120,7 +134,7 @@ impl Redfish {
         request.timeout = patience;
         let reply = self.session.send(&request, &self.credentials).await?;
         match self.await_task(reply, patience).await? {
-            Some(reply) if !reply.is_success() && reply.status != 303 => {
+            Some(reply) if !reply.is_success() && !matches!(reply.status, 302 | 303) => {
                 Err(self.session.refusal(&reply, request.method.as_str(), request.link))
             }
             _ => Ok(()),
@@ -132,7 +146,7 @@ impl Redfish {
         loop {
             let result = self.session.send(&Request::new(Method::GET, link, None), &self.credentials).await;
             let pause = match &result {
-                Ok(reply) if matches!(reply.status, 429 | 502..=504) => reply.pause(),
+                Ok(reply) if matches!(reply.status, 429 | 500 | 502..=504) => reply.pause(),
                 // Most often a kept connection that the BMC had closed.
                 Err(Error::Connection(_)) => Duration::ZERO,
                 _ => return result,

@@ -3,8 +3,6 @@
 //! Whatever can count as a failed login happens under one lock, so however many hosts share a BMC,
 //! it sees at most two before they all stop.
 
-use std::{collections::HashMap, time::Duration};
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
     Method,
@@ -12,104 +10,103 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
-use tokio::{sync::Mutex, time::Instant};
+use tokio::sync::Mutex;
 
 use super::{
     Error, Result,
+    account::{Account, Login, Token},
     reply::{Reply, link},
     transport::{Request, Transport},
 };
-use crate::{
-    bmc::{Credentials, text},
-    identity::ObjectName,
-    lifecycle::LOGIN_BACK_OFF,
-};
+use crate::bmc::{Credentials, text};
 
 pub const ROOT: &str = "/redfish/v1/";
-/// A BMC that had no session to spare may have one by then.
-const BASIC_SPELL: Duration = Duration::from_secs(600);
 
 pub struct Session {
     pub transport: Transport,
     username: String,
     password: SecretString,
-    login: Mutex<Login>,
-}
-
-#[derive(Default)]
-enum Login {
-    #[default]
-    None,
-    Token(Token),
-    Basic {
-        since: Instant,
-        proven: bool,
-    },
-    Rejected {
-        at: Instant,
-        secret_versions: HashMap<ObjectName, String>,
-    },
-}
-
-#[derive(Clone)]
-struct Token {
-    value: SecretString,
-    location: Option<String>,
+    account: Mutex<Account>,
 }
 
 impl Session {
     pub fn new(transport: Transport, credentials: &Credentials) -> Self {
         let Credentials { username, password, .. } = credentials.clone();
-        Self { transport, username, password, login: Mutex::default() }
+        Self { transport, username, password, account: Mutex::default() }
     }
 
     pub fn has_password(&self, password: &str) -> bool {
         self.password.expose_secret() == password
     }
 
-    /// Any status but 401 is the caller's to judge.
+    /// Any status that does not condemn the credentials is the caller's to judge.
     pub async fn send(&self, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {
-        let mut refused_tokens = 0;
-        loop {
-            let mut login = self.login.lock().await;
-            self.renew(&mut login, request, asker).await?;
-            let reply = match &mut *login {
-                Login::Token(token) => {
-                    let token = token.clone();
-                    drop(login);
-                    let reply = self.transport.send(request, &token.header()).await?;
-                    if reply.status == 401 {
-                        refused_tokens += 1;
-                        self.discard(token, refused_tokens > 1).await;
-                        if refused_tokens <= 2 {
-                            continue;
-                        }
-                    }
-                    reply
-                }
+        let mut renewed = false;
+        let reply = loop {
+            let mut account = self.account.lock().await;
+            self.renew(&mut account, request, asker).await?;
+            let token = match &account.login {
+                Login::Token(token) => token.clone(),
                 // A write follows a read, which has just proved the password, and may take minutes.
-                Login::Basic { proven: true, .. } if request.method != Method::GET => {
-                    drop(login);
-                    self.transport.send(request, &self.basic()).await?
+                Login::Basic { proof: Some(_), .. } if request.method != Method::GET => {
+                    drop(account);
+                    break self.transport.send(request, &self.basic()).await?;
                 }
-                Login::Basic { proven, .. } => {
-                    let reply = self.transport.send(request, &self.basic()).await?;
-                    if reply.status == 401 || (reply.status == 403 && !*proven && !must_change_password(&reply)) {
-                        *login = Login::rejected(asker);
-                        return Err(Error::Rejected);
-                    }
-                    *proven |= reply.is_success() && request.link != ROOT;
-                    reply
-                }
-                Login::Rejected { .. } | Login::None => return Err(Error::Rejected),
+                Login::Basic { .. } | Login::None => break self.send_basic(&mut account, request, asker).await?,
+                Login::Rejected { error, .. } => return Err(error.clone()),
             };
-            return if must_change_password(&reply) { Err(Error::PasswordChangeRequired) } else { Ok(reply) };
+            drop(account);
+            let reply = self.transport.send(request, &token.header()).await?;
+            let mut account = self.account.lock().await;
+            account.tokens_work |= reply.is_success() && request.link != ROOT;
+            let expired = reply.status == 401 || (reply.status == 403 && reply.has_message("NoValidSession"));
+            // Refusing a new token, of a kind that has worked, says something about the resource only.
+            if !expired || (renewed && account.tokens_work) {
+                break reply;
+            }
+            if matches!(&account.login, Login::Token(now) if now.value.expose_secret() == token.value.expose_secret()) {
+                account.login = if renewed { Login::basic(false) } else { Login::None };
+                tokio::spawn(token.end(self.transport.clone()));
+            }
+            renewed = true;
+        };
+        if must_change_password(&reply) { Err(Error::PasswordChangeRequired) } else { Ok(reply) }
+    }
+
+    async fn send_basic(&self, account: &mut Account, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {
+        self.transport.still_worth_sending(request)?;
+        let result = self.transport.send(request, &self.basic()).await;
+        let reply = account.weigh(result, asker)?;
+        let Login::Basic { proof, at_root, .. } = &mut account.login else { return Ok(reply) };
+        let rejected = match (reply.status, &*proof) {
+            (401, _) => true,
+            (403, _) if must_change_password(&reply) => false,
+            // 403 may be about the resource or about the password, and one that used to open tells which.
+            (403, Some(proof)) => {
+                matches!(
+                    self.transport.send(&Request::new(Method::GET, proof, None), &self.basic()).await?.status,
+                    401 | 403
+                )
+            }
+            (403, None) => true,
+            _ => false,
+        };
+        if rejected {
+            let error = if *at_root && !account.proven { Error::RejectedAtRoot } else { Error::Rejected };
+            return Err(account.reject(error, asker));
         }
+        if reply.is_success() && reply.body.is_object() && (request.link != ROOT || *at_root) {
+            proof.get_or_insert_with(|| request.link.to_owned());
+            account.accept();
+        } else if reply.status == 400 || (reply.is_success() && !reply.body.is_object() && request.link != ROOT) {
+            account.doubt(&unclear(&reply), asker)?;
+        }
+        Ok(reply)
     }
 
     /// The BMC's account of a failure, fit to be shown.
     pub fn explanation(&self, reply: &Reply) -> String {
-        let token = self.login.try_lock().ok().and_then(|login| match &*login {
+        let token = self.account.try_lock().ok().and_then(|account| match &account.login {
             Login::Token(token) => Some(token.value.clone()),
             _ => None,
         });
@@ -121,64 +118,53 @@ impl Session {
     }
 
     pub async fn log_out(&self) {
-        if let Login::Token(token) = std::mem::take(&mut *self.login.lock().await) {
+        if let Login::Token(token) = std::mem::take(&mut self.account.lock().await.login) {
             token.end(self.transport.clone()).await;
         }
     }
 
-    async fn renew(&self, login: &mut Login, cause: &Request<'_>, asker: &Credentials) -> Result<()> {
-        let usable = match login {
-            Login::None => false,
-            Login::Token(_) => true,
-            Login::Basic { since, .. } => since.elapsed() < BASIC_SPELL,
-            Login::Rejected { at, secret_versions } => {
-                let tried = secret_versions.entry(asker.secret.clone()).or_insert_with(|| asker.secret_version.clone());
-                *tried == asker.secret_version && at.elapsed() < LOGIN_BACK_OFF.unsigned_abs()
-            }
-        };
-        if !usable {
-            *login = self.log_in(cause, asker).await?;
+    async fn renew(&self, account: &mut Account, cause: &Request<'_>, asker: &Credentials) -> Result<()> {
+        if account.needs_login(asker) {
+            account.login = self.log_in(account, cause, asker).await?;
         }
         Ok(())
     }
 
-    async fn log_in(&self, cause: &Request<'_>, asker: &Credentials) -> Result<Login> {
+    async fn log_in(&self, account: &mut Account, cause: &Request<'_>, asker: &Credentials) -> Result<Login> {
         let anonymous = HeaderMap::new();
         let root = self.transport.send(&cause.prelude(Method::GET, ROOT, None), &anonymous).await?;
         match root.status {
             // Against the standard, some services want credentials even here.
-            401 | 403 => return Ok(Login::basic()),
+            401 if root.header("www-authenticate").is_some() || root.body.is_object() => return Ok(Login::basic(true)),
             408 | 429 | 500 | 502..=504 => return Err(self.refusal(&root, "GET", ROOT)),
             _ => check_root(&root)?,
         }
-        let Some(sessions) = link(&root.body["Links"]["Sessions"]) else { return Ok(Login::basic()) };
+        let Some(sessions) = link(&root.body["Links"]["Sessions"]) else { return Ok(Login::basic(false)) };
         let body = json!({ "UserName": self.username, "Password": self.password.expose_secret() });
-        let reply = self.transport.send(&cause.prelude(Method::POST, sessions, Some(&body)), &anonymous).await?;
-        Ok(match reply.header("x-auth-token") {
-            Some(token) if reply.is_success() => {
-                let location = reply.header("location").or(link(&reply.body));
-                Login::Token(Token {
-                    value: token.into(),
-                    location: location.and_then(|at| self.transport.local_part(at)),
-                })
+        let result = self.transport.send(&cause.prelude(Method::POST, sessions, Some(&body)), &anonymous).await;
+        let reply = account.weigh(result, asker)?;
+        if let Some(token) = reply.header("x-auth-token").filter(|_| reply.is_success()) {
+            account.accept();
+            let location = reply.header("location").or(link(&reply.body)).and_then(|at| self.transport.local_part(at));
+            return Ok(Login::Token(Token { value: token.into(), location }));
+        }
+        match reply.status {
+            401 => return Err(account.reject(Error::Rejected, asker)),
+            // There is no session to be had, and the password was not looked at.
+            404 | 405 | 429 | 500.. => {}
+            _ => {
+                // The password may have been changed on the BMC since it last worked.
+                account.proven = false;
+                account.doubt(&unclear(&reply), asker)?;
             }
-            _ if reply.status == 401 => Login::rejected(asker),
-            _ => Login::basic(),
-        })
+        }
+        Ok(Login::basic(false))
     }
 
     pub fn refusal(&self, reply: &Reply, method: &str, link: &str) -> Error {
         let detail = Some(self.explanation(reply)).filter(|words| !words.is_empty());
         let detail = detail.map(|words| format!(": {words}")).unwrap_or_default();
         Error::Status { status: reply.status, request: format!("{method} {}", text::line(link, 200)), detail }
-    }
-
-    /// `was_fresh` means that the BMC refused a token that it had only just given: its sessions do not work.
-    async fn discard(&self, token: Token, was_fresh: bool) {
-        let mut login = self.login.lock().await;
-        if matches!(&*login, Login::Token(current) if current.value.expose_secret() == token.value.expose_secret()) {
-            *login = if was_fresh { Login::basic() } else { Login::None };
-        }
     }
 
     fn encoded(&self) -> String {
@@ -194,22 +180,9 @@ impl Drop for Session {
     /// BMCs have few sessions, and keep an idle one for up to half an hour.
     fn drop(&mut self) {
         if let (Login::Token(token), Ok(runtime)) =
-            (std::mem::take(self.login.get_mut()), tokio::runtime::Handle::try_current())
+            (std::mem::take(&mut self.account.get_mut().login), tokio::runtime::Handle::try_current())
         {
             runtime.spawn(token.end(self.transport.clone()));
-        }
-    }
-}
-
-impl Login {
-    fn basic() -> Self {
-        Self::Basic { since: Instant::now(), proven: false }
-    }
-
-    fn rejected(asker: &Credentials) -> Self {
-        Self::Rejected {
-            at: Instant::now(),
-            secret_versions: [(asker.secret.clone(), asker.secret_version.clone())].into(),
         }
     }
 }
@@ -235,6 +208,10 @@ pub fn check_root(root: &Reply) -> Result<()> {
         return Err(Error::NotRedfish("is not a service root".into()));
     }
     Ok(())
+}
+
+fn unclear(reply: &Reply) -> String {
+    if reply.is_success() { "sent something else".to_owned() } else { format!("answered {}", reply.status) }
 }
 
 fn must_change_password(reply: &Reply) -> bool {

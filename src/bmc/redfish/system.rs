@@ -16,7 +16,6 @@ use crate::{
 /// With more systems than this, nobody means "the only one".
 const MAX_SEARCHED: usize = 16;
 const MAX_SHOWN: usize = 8;
-const MAX_PATH: usize = 512;
 
 impl Redfish {
     pub(super) async fn read_system(&self, query: &Query) -> Result<Reading> {
@@ -60,9 +59,7 @@ impl Redfish {
             other => other,
         })?;
         check_root(&root)?;
-        let mut systems = self.members(&root.body["Systems"]).await?;
-        systems.retain(|system| system.len() <= MAX_PATH);
-        Ok(systems)
+        self.members(&root.body["Systems"]).await
     }
 
     /// Gives the path as the BMC lists it, so that an alias cannot pass for a second system.
@@ -87,7 +84,21 @@ impl Redfish {
         let body = self.get_optional(Some(path.as_ref().unwrap_or(named))).await?;
         let found = body.and_then(|body| Some((path.or_else(|| listed(link(&body)?))?, body)));
         let (path, body) = found.ok_or_else(|| no_such_system(named, &systems))?;
-        Ok((path, body, Some(systems.len() == 1)))
+        let only_system = self.is_the_only_server(&path, &systems).await;
+        Ok((path, body, Some(only_system)))
+    }
+
+    /// Whether an address with no path would mean this system too. A sibling that fails counts as a server.
+    async fn is_the_only_server(&self, path: &str, systems: &[String]) -> bool {
+        if systems.len() > MAX_SEARCHED {
+            return false;
+        }
+        for sibling in systems.iter().filter(|system| *system != path) {
+            if !self.get_optional(Some(sibling)).await.is_ok_and(|body| !body.as_ref().is_some_and(can_be_reset)) {
+                return false;
+            }
+        }
+        true
     }
 
     async fn resettable(&self, systems: &[String]) -> Result<Vec<(String, Value)>> {
@@ -95,13 +106,17 @@ impl Redfish {
             return Err(Error::SeveralSystems(shown(systems)));
         }
         let mut found = self.get_each(systems.to_vec()).await?;
-        found.retain(|(_, body)| systems.len() == 1 || reset_action(body)["target"].is_string());
+        found.retain(|(_, body)| systems.len() == 1 || can_be_reset(body));
         Ok(found)
     }
 }
 
 pub fn reset_action(system: &Value) -> &Value {
     &system["Actions"]["#ComputerSystem.Reset"]
+}
+
+fn can_be_reset(system: &Value) -> bool {
+    reset_action(system)["target"].is_string()
 }
 
 pub fn power_of(system: &Value) -> Power {

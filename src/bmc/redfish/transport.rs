@@ -11,7 +11,7 @@ use reqwest::{
     redirect::Policy,
 };
 use serde_json::Value;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
 use super::{Error, Result, reply::Reply};
@@ -19,7 +19,7 @@ use crate::bmc::text;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_REPLY_MIB: usize = 4;
+pub const MAX_REPLY_MIB: usize = 4;
 const MAX_REDIRECTS: usize = 5;
 const REQUESTS_AT_ONCE: usize = 4;
 
@@ -90,11 +90,16 @@ impl Transport {
         Some(format!("/{}", url[url::Position::BeforePath..url::Position::AfterQuery].trim_start_matches('/')))
     }
 
+    pub fn still_worth_sending(&self, request: &Request<'_>) -> Result<()> {
+        match &self.pulse().silence {
+            Some((since, error)) if *since > request.asked_at => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+
     pub async fn send(&self, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
         let _slot = self.slots.acquire().await;
-        if let Some((_, error)) = self.pulse().silence.as_ref().filter(|(since, _)| *since > request.asked_at) {
-            return Err(error.clone());
-        }
+        self.still_worth_sending(request)?;
         let started = Instant::now();
         let exchange = tokio::time::timeout(request.timeout, self.follow_redirects(request, auth));
         let result = exchange.await.unwrap_or(Err(Error::Silent(request.timeout)));
@@ -115,9 +120,9 @@ impl Transport {
         let mut url = self.on_origin(&self.origin, request.link)?;
         for _ in 0..=MAX_REDIRECTS {
             let reply = self.exchange(url.clone(), request, auth).await?;
-            // 303 says that a write has been done; repeating it at the new place would do it twice.
-            let repeat =
-                matches!(reply.status, 301 | 302 | 307 | 308) || (reply.status == 303 && request.method == Method::GET);
+            // Only 307 and 308 say that a write has not been done and should go elsewhere.
+            let repeat = matches!(reply.status, 307 | 308)
+                || (matches!(reply.status, 301..=303) && request.method == Method::GET);
             match reply.header("location").filter(|_| repeat) {
                 Some(location) => url = self.on_origin(&url, location)?,
                 None => return Ok(reply),
@@ -130,6 +135,8 @@ impl Transport {
         let url = base.join(link).map_err(|_| Error::Malformed(text::line(link, 100)))?;
         if url.origin() == self.origin.origin() {
             Ok(url)
+        } else if url.host() == self.origin.host() && (self.origin.scheme(), url.scheme()) == ("http", "https") {
+            Err(Error::WantsTls)
         } else {
             Err(Error::OtherOrigin(text::line(&url.origin().ascii_serialization(), 100)))
         }
@@ -145,7 +152,13 @@ impl Transport {
         if let Some(tag) = request.if_match.and_then(|tag| HeaderValue::from_str(tag).ok()) {
             builder = builder.header("if-match", tag);
         }
-        let mut response = builder.send().await.map_err(failed)?;
+        let mut response = match builder.send().await {
+            // The time to connect includes the TLS handshake, which a hanging BMC never finishes.
+            Err(error) if error.is_connect() && error.is_timeout() && self.accepts_connections().await => {
+                return Err(Error::Silent(CONNECT_TIMEOUT));
+            }
+            result => result.map_err(failed)?,
+        };
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             if bytes.len() + chunk.len() > MAX_REPLY_MIB << 20 {
@@ -155,7 +168,16 @@ impl Transport {
         }
         let body =
             serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).unwrap_or_default();
-        Ok(Reply { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        Ok(Reply {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+            size: bytes.len(),
+        })
+    }
+
+    async fn accepts_connections(&self) -> bool {
+        matches!(tokio::time::timeout(CONNECT_TIMEOUT / 2, TcpStream::connect(&self.authority)).await, Ok(Ok(_)))
     }
 
     fn pulse(&self) -> MutexGuard<'_, Pulse> {

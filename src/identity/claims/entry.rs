@@ -95,7 +95,8 @@ impl Entry {
             self.resolved.clear();
             self.discovered = None;
         }
-        if self.profile.generation != profile.generation {
+        // Deletion raises the generation too, and must not let the host at the machine.
+        if self.profile.generation != profile.generation && !profile.withdrawn {
             self.abandoned_by = None;
         }
         if profile.noted.is_empty() && self.conflicts.is_empty() {
@@ -206,7 +207,7 @@ impl Entry {
             Key::Uuid { .. } | Key::Serial { .. } => {
                 differ || mine.keys.iter().any(|a| theirs.machine.keys.iter().any(|b| a.is_sibling_of(b)))
             }
-            Key::Redfish { .. } | Key::Ipmi { .. } | Key::OnlySystem(_) => {
+            Key::Redfish { .. } | Key::Ipmi { .. } | Key::DefaultSystem { .. } | Key::OnlySystem(_) => {
                 differ && theirs.verified && self.knows_its_machine()
             }
         }

@@ -28,7 +28,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         power::reach(pass, machine, PowerRequest::ForceOff)?;
     }
     let from_cd = os.is_some_and(|os| os.from_cd);
-    if from_cd || step.is_some() {
+    if from_cd || step.is_some_and(|step| step != Step::Eject) {
         pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
     }
     if from_cd || matches!(step, Some(Step::Stop | Step::Start)) {
@@ -36,6 +36,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     pass.advance(|host| {
         host.record.os = None;
+        host.record.os_in_doubt = false;
         host.record.operation = None;
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;

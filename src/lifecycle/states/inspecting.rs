@@ -42,11 +42,8 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
                 nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
             }
             host.status.hardware = Some(hardware);
-            let gaps = match inventory.withheld.as_slice() {
-                [] => String::new(),
-                withheld => format!(", which would not show {}", withheld.join(" or ")),
-            };
-            host.announce("InspectionComplete", format!("Inspected through the BMC{gaps}"));
+            host.record.uninspected = inventory.withheld.iter().map(|collection| collection.to_string()).collect();
+            host.announce("InspectionComplete", "Inspected through the BMC");
             host.enter(State::Preparing, pass.now);
         }),
     }

@@ -32,10 +32,15 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     let image = match bootable_image(host, machine) {
         Ok(image) => image,
-        Err(message) => return fail(ErrorType::Provisioning, message, Retry::OnChange),
+        Err(message) => {
+            if !host.spec.online && operation.is_none() {
+                power::follow_online(pass, machine)?;
+            }
+            return fail(ErrorType::Provisioning, message, Retry::OnChange);
+        }
     };
     let Some(operation) = operation else {
-        let operation = Operation { image: image.clone(), step: Step::Attach, failed_at: None };
+        let operation = Operation { image: image.clone(), step: Step::Eject, failed_at: None };
         return pass.advance(|host| host.record.operation = Some(operation));
     };
     if let Some(failed_at) = operation.failed_at {
@@ -51,8 +56,11 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
 
     let move_on = |step| pass.advance(|host| host.record.operation = Some(Operation { step, ..operation.clone() }));
     match operation.step {
-        Step::Attach => {
+        Step::Eject => {
             attempt(pass, machine, Effect::EjectCd, "Emptying the virtual CD drive")?;
+            move_on(Step::Insert)
+        }
+        Step::Insert => {
             attempt(pass, machine, Effect::InsertCd { url: image.url.clone() }, "Attaching the ISO")?;
             move_on(Step::Stop)
         }
