@@ -28,6 +28,7 @@ pub async fn main_flow(world: &mut World) {
         status["provisioning"]["state"] == "available" || status["provisioning"]["state"] == "preparing"
     });
     assert_eq!(statuses.len(), 1, "crossing several states is one write");
+    assert!(host.events().await.iter().all(|event| !event.starts_with("Normal Registered")), "and one event");
     assert_eq!(bmc.writes(), 0);
     let hardware = json!({
         "systemVendor": { "manufacturer": "Rackwright", "productName": "Lab Server", "serialNumber": "RW0000001" },
