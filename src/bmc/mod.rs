@@ -29,6 +29,8 @@ pub struct Credentials {
     /// Where they came from: new data in the Secret is leave to try rejected ones again.
     pub secret: ObjectName,
     pub secret_digest: String,
+    /// The host's status says that its BMC has accepted them, perhaps before a restart.
+    pub known_good: bool,
 }
 
 impl Credentials {

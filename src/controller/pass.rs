@@ -207,7 +207,10 @@ impl<'a> Pass<'a> {
 
     fn connect(&mut self, address: &BmcAddress) -> Result<Arc<dyn Bmc>, BmcFailure> {
         if let Some(credentials) = &self.credentials {
-            self.bmc = Some(self.context.bmcs.connect(address, verifies_tls(&self.host.spec), credentials)?);
+            let status = &self.host.status;
+            let credentials =
+                Credentials { known_good: status.good_credentials == status.tried_credentials, ..credentials.clone() };
+            self.bmc = Some(self.context.bmcs.connect(address, verifies_tls(&self.host.spec), &credentials)?);
         }
         self.connected()
     }

@@ -214,6 +214,7 @@ fn parse(name: &ObjectName, secret: Secret) -> Cached {
             password: value("password")?.into(),
             secret: name.clone(),
             secret_digest: digest(&secret),
+            known_good: false,
         })
     });
     let meta = ObjectMeta { annotations: None, managed_fields: None, ..secret.metadata };

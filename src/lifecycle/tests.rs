@@ -379,11 +379,28 @@ fn the_last_failed_attempt_leaves_no_cd_behind() {
 }
 
 #[test]
-fn a_host_whose_image_cannot_be_provisioned_can_still_be_switched_off() {
+fn a_host_whose_image_cannot_be_provisioned_still_follows_online() {
     let mut bench = Bench::new(json!({ "image": { "url": "http://images.test/disk.qcow2" } }));
     bench.server.on = true;
     bench.run_for(1);
     bench.edit(json!({ "spec": { "online": false } }));
     bench.run_for(1);
     assert_eq!((bench.server.on, bench.host().status.error_type), (false, Some(ErrorType::Provisioning)));
+    bench.edit(json!({ "spec": { "online": true } }));
+    bench.run_for(1);
+    assert_eq!((bench.server.on, bench.host().status.error_type), (true, Some(ErrorType::Provisioning)));
+}
+
+#[test]
+fn a_bmc_that_forgets_its_cd_before_the_start_is_given_it_again() {
+    for writes in 1..30 {
+        let mut bench = Bench { fuse: Some(writes), ..Bench::with_iso() };
+        bench.pass();
+        if !bench.server.on {
+            (bench.server.cd, bench.server.boots_from_cd) = (false, false);
+        }
+        bench.fuse = None;
+        bench.run_for(30);
+        assert_eq!((bench.host().state(), bench.server.cd_boots), (&State::Provisioned, 1), "after {writes} writes");
+    }
 }

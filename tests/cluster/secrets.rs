@@ -158,3 +158,40 @@ async fn a_login_that_gets_no_clear_answer_is_not_tried_a_third_time() {
         assert_eq!(bmc.requests().iter().filter(|request| request.path.contains("/v1/S")).count(), 2);
     }
 }
+
+#[tokio::test]
+async fn a_password_that_has_worked_is_not_held_back_by_a_passing_fault() {
+    let mut world = World::new().await;
+    let status = |code| Fault::new(Effect::Status { code, retry_after: None });
+    let dropped = || Fault::new(Effect::ActThenDrop);
+    let cases = [
+        (true, vec![dropped().method("POST").times(2)]),
+        (true, vec![status(400).method("POST").times(1), dropped().path("Systems").times(1)]),
+        (false, vec![status(401).path("Systems").skip(1).times(1)]),
+    ];
+    for (n, (sessions, faults)) in (1..).zip(cases) {
+        let bmc = world.bmc_with(n, |bmc| bmc.behaviour.sessions = sessions).await;
+        let host = world.available(&format!("host-{n}"), &bmc).await;
+        world.kill();
+        faults.into_iter().for_each(|fault| bmc.inject(fault));
+        host.edit(json!({ "online": true })).await;
+        world.start();
+        host.shows_power(true).await;
+    }
+}
+
+#[tokio::test]
+async fn a_password_changed_on_the_bmc_is_tried_at_most_twice() {
+    let world = World::new().await;
+    for (n, sessions) in [(1, true), (2, false)] {
+        let bmc = world.bmc_with(n, |bmc| bmc.behaviour.sessions = sessions).await;
+        let host = world.available(&format!("host-{n}"), &bmc).await;
+        bmc.set_password("changed");
+        bmc.expire_sessions();
+        host.nudge().await;
+        host.fails(ERROR, "rejected the user name or password").await;
+        host.nudge().await;
+        a_while().await;
+        assert!((1..=2).contains(&bmc.failed_logins()), "{}", bmc.failed_logins());
+    }
+}

@@ -17,7 +17,7 @@ const DOUBTS: u32 = 2;
 pub struct Account {
     pub login: Login,
     /// The password has been accepted, so a fault is no reason to doubt it.
-    pub proven: bool,
+    proven: bool,
     doubts: u32,
     pub tokens_work: bool,
 }
@@ -73,18 +73,19 @@ impl Account {
         error
     }
 
-    /// Some BMCs meet a wrong password with a 400, a login page, silence or a dropped connection.
+    /// Some BMCs meet a wrong password with a 400 or a login page.
     pub fn doubt(&mut self, what_it_did: &str, asker: &Credentials) -> Result<()> {
-        self.doubts += u32::from(!self.proven);
-        if self.proven || self.doubts < DOUBTS {
+        self.doubts += 1;
+        if self.doubts < DOUBTS {
             return Ok(());
         }
         Err(self.reject(Error::LoginInDoubt(what_it_did.to_owned()), asker))
     }
 
-    /// Looks at how a request that carried the password ended.
+    /// Others meet it with silence or a dropped connection, but those are ordinary faults if it has worked before.
     pub fn weigh(&mut self, result: Result<Reply>, asker: &Credentials) -> Result<Reply> {
         match &result {
+            _ if self.proven || asker.known_good => {}
             Err(Error::Silent(_)) => self.doubt("did not answer", asker)?,
             Err(Error::Connection(_)) => self.doubt("broke the connection", asker)?,
             _ => {}

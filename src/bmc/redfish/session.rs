@@ -78,28 +78,26 @@ impl Session {
         let result = self.transport.send(request, &self.basic()).await;
         let reply = account.weigh(result, asker)?;
         let Login::Basic { proof, at_root, .. } = &mut account.login else { return Ok(reply) };
-        let rejected = match (reply.status, &*proof) {
-            (401, _) => true,
-            (403, _) if must_change_password(&reply) => false,
-            // 403 may be about the resource or about the password, and one that used to open tells which.
-            (403, Some(proof)) => {
-                matches!(
-                    self.transport.send(&Request::new(Method::GET, proof, None), &self.basic()).await?.status,
-                    401 | 403
-                )
-            }
-            (403, None) => true,
-            _ => false,
-        };
-        if rejected {
-            let error = if *at_root && !account.proven { Error::RejectedAtRoot } else { Error::Rejected };
-            return Err(account.reject(error, asker));
-        }
         if reply.is_success() && reply.body.is_object() && (request.link != ROOT || *at_root) {
             proof.get_or_insert_with(|| request.link.to_owned());
             account.accept();
-        } else if reply.status == 400 || (reply.is_success() && !reply.body.is_object() && request.link != ROOT) {
-            account.doubt(&unclear(&reply), asker)?;
+            return Ok(reply);
+        }
+        if !may_be_about_the_password(&reply) {
+            return Ok(reply);
+        }
+        let rejection = if *at_root && proof.is_none() { Error::RejectedAtRoot } else { Error::Rejected };
+        // It may as well be about the resource, and one that used to open tells which.
+        let (answer, second_try) = match proof {
+            Some(proof) => (&self.transport.send(&Request::new(Method::GET, proof, None), &self.basic()).await?, true),
+            None => (&reply, false),
+        };
+        match answer.status {
+            _ if !may_be_about_the_password(answer) => {}
+            401 | 403 => return Err(account.reject(rejection, asker)),
+            _ if second_try => return Err(account.reject(Error::LoginInDoubt(unclear(answer)), asker)),
+            _ if request.link == ROOT && answer.is_success() => {}
+            _ => account.doubt(&unclear(answer), asker)?,
         }
         Ok(reply)
     }
@@ -151,12 +149,9 @@ impl Session {
         match reply.status {
             401 => return Err(account.reject(Error::Rejected, asker)),
             // There is no session to be had, and the password was not looked at.
-            404 | 405 | 429 | 500.. => {}
-            _ => {
-                // The password may have been changed on the BMC since it last worked.
-                account.proven = false;
-                account.doubt(&unclear(&reply), asker)?;
-            }
+            404 | 405 | 408 | 409 | 429 | 500.. => {}
+            _ if reply.has_message("SessionLimitExceeded") => {}
+            _ => account.doubt(&unclear(&reply), asker)?,
         }
         Ok(Login::basic(false))
     }
@@ -208,6 +203,11 @@ pub fn check_root(root: &Reply) -> Result<()> {
         return Err(Error::NotRedfish("is not a service root".into()));
     }
     Ok(())
+}
+
+fn may_be_about_the_password(reply: &Reply) -> bool {
+    let web_page = reply.status == 200 && !reply.body.is_object() && reply.size > 0;
+    web_page || (matches!(reply.status, 400 | 401 | 403) && !must_change_password(reply))
 }
 
 fn unclear(reply: &Reply) -> String {

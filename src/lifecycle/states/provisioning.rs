@@ -33,7 +33,8 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let image = match bootable_image(host, machine) {
         Ok(image) => image,
         Err(message) => {
-            if !host.spec.online && operation.is_none() {
+            // The error comes first, and stays shown while the power changes.
+            if operation.is_none() && host.status.error_type == Some(ErrorType::Provisioning) {
                 power::follow_online(pass, machine)?;
             }
             return fail(ErrorType::Provisioning, message, Retry::OnChange);
@@ -55,24 +56,34 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
 
     let move_on = |step| pass.advance(|host| host.record.operation = Some(Operation { step, ..operation.clone() }));
+    let attach = || attempt(pass, machine, Effect::InsertCd { url: image.url.clone() }, "Attaching the ISO");
+    // A BMC that restarts between two steps forgets its CD and its override, and the server would boot its disk.
+    let make_ready = || {
+        let mode = host.spec.boot_mode.unwrap_or_default();
+        attach()?;
+        attempt(pass, machine, Effect::BootFromCd(mode), "Setting the server to boot from the ISO")?;
+        pass.ensure(|host| host.status.provisioning.boot_mode = Some(mode))
+    };
     match operation.step {
         Step::Eject => {
             attempt(pass, machine, Effect::EjectCd, "Emptying the virtual CD drive")?;
             move_on(Step::Insert)
         }
         Step::Insert => {
-            attempt(pass, machine, Effect::InsertCd { url: image.url.clone() }, "Attaching the ISO")?;
+            attach()?;
             move_on(Step::Stop)
         }
         Step::Stop => {
             // Some BMCs refuse a boot override while the server is starting up.
             power::reach(pass, machine, PowerRequest::ForceOff)?;
-            let mode = host.spec.boot_mode.unwrap_or_default();
-            attempt(pass, machine, Effect::BootFromCd(mode), "Setting the server to boot from the ISO")?;
-            pass.ensure(|host| host.status.provisioning.boot_mode = Some(mode))?;
+            make_ready()?;
             move_on(Step::Start)
         }
         Step::Start => {
+            if machine.reading.power == Power::Off && !host.record.power.as_ref().is_some_and(|change| change.accepted)
+            {
+                make_ready()?;
+            }
             power::reach(pass, machine, PowerRequest::On)?;
             complete(pass, Os { image: Some(image.clone()), custom_deploy: None, from_cd: true })
         }
