@@ -142,7 +142,7 @@ impl Fleet {
     }
 
     pub fn interrupts(&self, basis: &Stored) -> bool {
-        self.lock().slots.get(&basis.host.uid).is_none_or(|slot| slot.verdict_changed || slot.outdates(basis))
+        self.lock().slots.get(&basis.host.uid).is_none_or(|slot| slot.interrupts(basis))
     }
 
     pub fn has_moved_on(&self, basis: &Stored) -> bool {
@@ -151,7 +151,7 @@ impl Fleet {
 
     /// Resolves when a pass that is based on `basis` is no longer worth finishing.
     pub async fn interruption(&self, basis: &Stored) {
-        self.until(&basis.host.uid, |slot| slot.verdict_changed || slot.outdates(basis)).await;
+        self.until(&basis.host.uid, |slot| slot.interrupts(basis)).await;
     }
 
     /// Resolves on any change at all, so that any edit makes a failing host try again.
@@ -203,6 +203,10 @@ impl Fleet {
 }
 
 impl Slot {
+    fn interrupts(&self, basis: &Stored) -> bool {
+        self.verdict_changed || self.outdates(basis)
+    }
+
     fn outdates(&self, basis: &Stored) -> bool {
         self.secret_changed || (self.stored.version != basis.version && self.stored.host != basis.host)
     }

@@ -13,11 +13,8 @@ use kube::{
     },
 };
 
-use super::{Context, fleet::uid_of, secrets, worker};
-use crate::{
-    api::{BareMetalHost, names},
-    identity::ObjectName,
-};
+use super::{Context, custody, fleet::uid_of, secrets, worker};
+use crate::{api::BareMetalHost, identity::ObjectName};
 
 pub async fn hosts(context: &Arc<Context>) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
@@ -69,8 +66,7 @@ pub async fn secrets(context: &Arc<Context>) {
             Ok(Event::InitApply(secret) | Event::Apply(secret)) => {
                 let name = name_of(&secret);
                 unlisted.remove(&name);
-                let kept = secret.finalizers().iter().any(|finalizer| finalizer == names::SECRET_FINALIZER);
-                if kept || context.fleet.is_named_by_a_host(&name) {
+                if custody::has_finalizer(&secret.metadata) || context.fleet.is_named_by_a_host(&name) {
                     secrets::changed(context, name, secret.resource_version());
                 }
             }

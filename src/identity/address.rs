@@ -97,7 +97,7 @@ impl FromStr for BmcAddress {
         }
         let system = match protocol {
             Protocol::Redfish { .. } if !matches!(comparable_path(url.path()).as_str(), "" | "/redfish/v1") => {
-                Some(url.path().split('/').filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect())
+                Some(without_spare_slashes(url.path()))
             }
             _ => None,
         };
@@ -159,8 +159,11 @@ fn unambiguous(ip: Ipv4Addr, authority: &str) -> Result<Ipv4Addr, AddressError> 
 
 /// A Redfish path with its case, escapes and spare slashes removed: BMCs vary all three.
 pub fn comparable_path(path: &str) -> String {
-    let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
-    decoded.split('/').filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect()
+    without_spare_slashes(&percent_decode_str(path).decode_utf8_lossy().to_lowercase())
+}
+
+fn without_spare_slashes(path: &str) -> String {
+    path.split('/').filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect()
 }
 
 impl BmcAddress {

@@ -256,7 +256,7 @@ fn hold(pass: Pass) -> Flow {
             host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));
         }
         let found_off = matches!(&pass.seen.reading, Some(Ok(reading)) if reading.power == Power::Off);
-        let from_cd = host.record.os.as_ref().is_some_and(|os| os.from_cd);
+        let from_cd = host.record.runs_from_cd();
         host.record.os_in_doubt |= host.record.restored && from_cd && found_off && host.spec.online;
         host.record.claim = Some(claim);
         host.record.restored = false;

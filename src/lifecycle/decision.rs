@@ -127,6 +127,16 @@ pub(super) struct Verified<'a> {
     pub reading: &'a Reading,
 }
 
+impl Verified<'_> {
+    /// A glance shows no MACs, so it is not proof enough for a write or an inventory.
+    pub fn fully_identified(&self) -> Flow {
+        if self.reading.complete {
+            return Continue(());
+        }
+        observe(Need::Reading(self.address.clone(), Query::Identify(self.reading.system.clone())))
+    }
+}
+
 impl<'a> Pass<'a> {
     pub fn changed(self, change: impl FnOnce(&mut Host)) -> Box<Host> {
         let mut next = Box::new(self.host.clone());
@@ -148,7 +158,7 @@ impl<'a> Pass<'a> {
         self.advance(|host| host.enter(state, self.now))
     }
 
-    /// Asks for `effect`, storing `intent` first. A glance is not proof enough for a write.
+    /// Asks for `effect`, storing `intent` first.
     pub fn perform<T>(
         self,
         machine: &Verified,
@@ -156,9 +166,7 @@ impl<'a> Pass<'a> {
         activity: &str,
         intent: impl FnOnce(&mut Host),
     ) -> Flow<T> {
-        if !machine.reading.complete {
-            return observe(Need::Reading(machine.address.clone(), Query::Identify(machine.reading.system.clone())));
-        }
+        machine.fully_identified()?;
         Break(Decision::Perform { effect, host: self.changed(intent), activity: activity.to_owned() })
     }
 

@@ -23,7 +23,7 @@ const UNANSWERED_SHUTDOWNS: u32 = 3;
 pub fn note_acceptance(pass: Pass) -> Flow {
     match &pass.host.record.power {
         Some(change) if !change.accepted && pass.result_of(&Effect::Power(change.request)) == Some(Ok(())) => {
-            pass.advance(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }))
+            accept(pass, change)
         }
         _ => Continue(()),
     }
@@ -93,7 +93,7 @@ fn pursue(pass: Pass, machine: &Verified, change: &PowerChange) -> Flow {
         }
         // An earlier request may have got through, so the OS is given its full time.
         if graceful && (refused || change.attempts >= UNANSWERED_SHUTDOWNS) {
-            return pass.advance(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }));
+            return accept(pass, change);
         }
         return fail(kind, format!("{} failed: {failure}", request.activity()), Retry::BackOff);
     }
@@ -122,6 +122,10 @@ fn send(pass: Pass, machine: &Verified, request: PowerRequest) -> Flow {
     let earlier = pass.host.record.power.as_ref().filter(|change| change.request == request);
     let change = unsent(pass, request, earlier.map_or(0, |change| change.attempts).saturating_add(1));
     pass.perform(machine, Effect::Power(request), request.activity(), |host| host.record.power = Some(change))
+}
+
+fn accept(pass: Pass, change: &PowerChange) -> Flow {
+    pass.advance(|host| host.record.power = Some(PowerChange { accepted: true, ..change.clone() }))
 }
 
 fn unsent(pass: Pass, request: PowerRequest, attempts: u32) -> PowerChange {

@@ -197,6 +197,17 @@ fn seal(host: &ObjectName) -> String {
     format!("{hash:016x}")
 }
 
+impl Record {
+    pub fn runs_from_cd(&self) -> bool {
+        self.os.as_ref().is_some_and(|os| os.from_cd)
+    }
+
+    /// Provisioning has come so far that a server that is on has booted the ISO.
+    pub fn may_have_booted(&self) -> bool {
+        self.operation.as_ref().is_some_and(|operation| operation.step == Step::Start)
+    }
+}
+
 impl Target {
     pub fn keys(&self) -> Vec<Key> {
         let endpoint = self.address.parse().ok().map(|address| Key::of_address(&address));

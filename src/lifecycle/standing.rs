@@ -1,6 +1,6 @@
 //! What a host holds and wants, in the terms of the claims index.
 
-use super::{Host, record::Step};
+use super::Host;
 use crate::{
     api::{OperationalStatus, State, names},
     identity::{
@@ -72,9 +72,11 @@ impl Host {
     }
 
     fn has_os(&self) -> bool {
-        let booting = self.record.operation.as_ref().is_some_and(|operation| operation.step == Step::Start);
         let inherited_midway = self.record.claim.is_none() && *self.state() == State::Provisioning;
-        self.record.os.is_some() || self.spec.externally_provisioned || booting || inherited_midway
+        self.record.os.is_some()
+            || self.spec.externally_provisioned
+            || self.record.may_have_booted()
+            || inherited_midway
     }
 
     /// Whether this host cannot be a forgotten copy that would take over what another left running.

@@ -4,11 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{
-    Error, Redfish, Result,
-    reply::{lists, one_or_many},
-    transport::TIMEOUT,
-};
+use super::{Error, Redfish, Result, reply::allows, transport::TIMEOUT};
 use crate::api::BootMode;
 
 const TARGET: &str = "BootSourceOverrideTarget";
@@ -27,8 +23,7 @@ impl Redfish {
             return Ok(());
         }
         let allowed = &boot[format!("{ENABLED}@Redfish.AllowableValues")];
-        let offered =
-            ["Continuous", "Once"].into_iter().filter(|kind| one_or_many(allowed).is_empty() || lists(allowed, kind));
+        let offered = ["Continuous", "Once"].into_iter().filter(|kind| allows(allowed, kind));
         let changes = offered.map(|enabled| {
             let mut change = json!({ TARGET: "Cd", ENABLED: enabled });
             // Where the mode is read-only, even repeating it fails the whole PATCH.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     Error, Redfish, Result,
     reply::{link, number, one_or_many, string},
+    system::macs_of,
 };
 use crate::{
     api::{Bios, Cpu, Disk, DiskKind, Firmware, Hardware, Nic, SystemVendor},
@@ -114,8 +115,8 @@ fn cpu(summary: &Value, processors: &[Value]) -> Cpu {
 fn nics(interfaces: &[Value]) -> Vec<Nic> {
     let mut seen = HashSet::new();
     let nic = |interface: &Value| {
-        let macs = [&interface["MACAddress"], &interface["PermanentMACAddress"]].into_iter().filter_map(Value::as_str);
-        let mac = macs.filter_map(|mac| mac.parse::<Mac>().ok()).find(|mac| mac.identifies_a_machine())?;
+        let mac =
+            macs_of(interface).filter_map(|mac| mac.parse::<Mac>().ok()).find(|mac| mac.identifies_a_machine())?;
         seen.insert(mac).then(|| Nic {
             name: string(&interface["Id"]),
             mac: mac.to_string(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     Error, Redfish, Result,
-    reply::{lists, one_or_many},
+    reply::{allows, one_or_many},
     system::{power_of, reset_action},
     transport::TIMEOUT,
 };
@@ -26,9 +26,7 @@ impl Redfish {
         let target =
             action["target"].as_str().ok_or_else(|| Error::Unable("offers no reset action for this system".into()))?;
         let allowed = self.allowed_reset_types(action).await?;
-        let Some(reset_type) =
-            choices.iter().find(|choice| one_or_many(&allowed).is_empty() || lists(&allowed, choice))
-        else {
+        let Some(reset_type) = choices.iter().find(|choice| allows(&allowed, choice)) else {
             return Err(Error::Unable(format!("does not offer the reset type {}", choices.join(" or "))));
         };
         self.post(target, &json!({ "ResetType": reset_type }), TIMEOUT).await

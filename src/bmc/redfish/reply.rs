@@ -98,6 +98,11 @@ pub fn lists(values: &Value, wanted: &str) -> bool {
     one_or_many(values).iter().any(|value| value.as_str().is_some_and(|value| value.eq_ignore_ascii_case(wanted)))
 }
 
+/// A BMC that lists no allowable values rules none out.
+pub fn allows(allowable: &Value, wanted: &str) -> bool {
+    one_or_many(allowable).is_empty() || lists(allowable, wanted)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,10 +25,7 @@ impl Redfish {
         };
         let complete = !matches!(query, Query::Glance(_));
         let interfaces = if complete { self.host_interfaces(&body).await? } else { Vec::new() };
-        let macs = interfaces
-            .iter()
-            .flat_map(|nic| [&nic["MACAddress"], &nic["PermanentMACAddress"]])
-            .filter_map(Value::as_str);
+        let macs = interfaces.iter().flat_map(macs_of);
         let health = match body["Status"]["HealthRollup"].as_str().or(body["Status"]["Health"].as_str()) {
             Some("OK") => Some(Health::Ok),
             Some("Warning") => Some(Health::Warning),
@@ -109,6 +106,10 @@ impl Redfish {
         found.retain(|(_, body)| systems.len() == 1 || can_be_reset(body));
         Ok(found)
     }
+}
+
+pub fn macs_of(interface: &Value) -> impl Iterator<Item = &str> {
+    [&interface["MACAddress"], &interface["PermanentMACAddress"]].into_iter().filter_map(Value::as_str)
 }
 
 pub fn reset_action(system: &Value) -> &Value {

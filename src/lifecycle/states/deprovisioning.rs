@@ -12,9 +12,8 @@ use crate::{
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let host = pass.host;
-    let (os, operation) = (host.record.os.as_ref(), host.record.operation.as_ref());
-    let step = operation.map(|operation| operation.step);
-    let running = os.is_some() || step == Some(Step::Start);
+    let step = host.record.operation.as_ref().map(|operation| operation.step);
+    let running = host.record.os.is_some() || host.record.may_have_booted();
     let left_running = running && host.spec.disable_power_off && machine.reading.power != Power::Off;
     if left_running && host.deleted {
         // Taking the CD from under a live system would only crash it.
@@ -27,7 +26,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if running {
         power::reach(pass, machine, PowerRequest::ForceOff)?;
     }
-    let from_cd = os.is_some_and(|os| os.from_cd);
+    let from_cd = host.record.runs_from_cd();
     if from_cd || step.is_some_and(|step| step != Step::Eject) {
         pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
     }

@@ -29,7 +29,7 @@ pub fn take_over(pass: Pass) -> Flow {
 }
 
 pub fn enter(host: &mut Host, now: Timestamp) {
-    let from_cd = host.record.operation.take().is_some() || host.record.os.as_ref().is_some_and(|os| os.from_cd);
+    let from_cd = host.record.operation.take().is_some() || host.record.runs_from_cd();
     host.record.os = Some(Os { from_cd, ..Os::default() });
     host.record.power = None;
     host.forget_failed_attempts();
@@ -37,11 +37,11 @@ pub fn enter(host: &mut Host, now: Timestamp) {
 }
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
-    let (spec, os) = (&pass.host.spec, &pass.host.record.os);
+    let spec = &pass.host.spec;
     if spec.externally_provisioned {
         return power::follow_online(pass, machine);
     }
-    let from_cd = os.as_ref().is_some_and(|os| os.from_cd);
+    let from_cd = pass.host.record.runs_from_cd();
     let os = Os { image: spec.wanted_image().cloned(), custom_deploy: spec.wanted_custom_deploy().cloned(), from_cd };
     pass.advance(|host| host.enter_provisioned(os, pass.now))
 }

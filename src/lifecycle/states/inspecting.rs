@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     api::{ErrorType, State, names},
     lifecycle::{
-        Host, Need, Query,
+        Host, Need,
         decision::{Flow, Pass, Retry, Verified, fail, observe},
     },
 };
@@ -18,22 +18,23 @@ pub fn enter(host: &mut Host, now: Timestamp) {
     host.enter(State::Inspecting, now);
 }
 
+pub fn skip(host: &mut Host, now: Timestamp) {
+    host.announce("InspectionSkipped", "Inspection is disabled");
+    host.enter(State::Preparing, now);
+}
+
 pub fn is_requested(host: &Host) -> bool {
     host.annotation(names::INSPECT) == Some("") && !host.inspection_disabled()
 }
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if pass.host.inspection_disabled() {
-        return pass.advance(|host| {
-            host.announce("InspectionSkipped", "Inspection is disabled");
-            host.enter(State::Preparing, pass.now);
-        });
+        return pass.advance(|host| skip(host, pass.now));
     }
-    let system = machine.reading.system.clone();
+    // The NICs that inspection will report must be claimed first.
+    machine.fully_identified()?;
     match &pass.seen.inventory {
-        // The NICs that inspection will report must be claimed first.
-        _ if !machine.reading.complete => observe(Need::Reading(machine.address.clone(), Query::Identify(system))),
-        None => observe(Need::Inventory { system }),
+        None => observe(Need::Inventory { system: machine.reading.system.clone() }),
         Some(Err(failure)) => fail(ErrorType::Inspection, format!("Inspection failed: {failure}"), Retry::BackOff),
         Some(Ok(inventory)) => pass.advance(|host| {
             let mut hardware = inventory.hardware.clone();

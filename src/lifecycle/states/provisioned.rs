@@ -13,7 +13,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     // Some BMCs keep an override for one boot only. An ISO that ejected itself, as installers do, stays out.
     let about_to_start = host.spec.online && machine.reading.power == Power::Off && host.record.power.is_none();
-    if about_to_start && host.record.os.as_ref().is_some_and(|os| os.from_cd) {
+    if about_to_start && host.record.runs_from_cd() {
         let mode = host.status.provisioning.boot_mode.unwrap_or_default();
         pass.require(machine, Effect::BootFromCdIfInserted(mode), "Setting the server to boot from the ISO")?;
     }

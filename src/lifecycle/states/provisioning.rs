@@ -139,8 +139,7 @@ fn bootable_image<'a>(host: &'a Host, machine: &Verified) -> Result<&'a Image, S
     if spec.boot_mode == Some(BootMode::UefiSecureBoot) {
         return Err("spec.bootMode UEFISecureBoot is not supported yet; use UEFI".into());
     }
-    let started = host.record.operation.as_ref().is_some_and(|operation| operation.step == Step::Start);
-    if spec.disable_power_off && machine.reading.power != Power::Off && !started {
+    if spec.disable_power_off && machine.reading.power != Power::Off && !host.record.may_have_booted() {
         return Err("provisioning a running server with spec.disablePowerOff is not supported yet; unset it".into());
     }
     Ok(image)

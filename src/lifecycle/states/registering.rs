@@ -1,7 +1,7 @@
 //! `registering`: the BMC has answered and the keys are held, so only the way on is left to choose.
 
 use crate::{
-    api::{ErrorType, State},
+    api::ErrorType,
     lifecycle::{
         decision::{Flow, Pass, Retry, fail},
         profiles,
@@ -21,8 +21,7 @@ pub fn step(pass: Pass) -> Flow {
         if host.spec.externally_provisioned {
             super::externally_provisioned::enter(host, pass.now);
         } else if host.inspection_disabled() {
-            host.announce("InspectionSkipped", "Inspection is disabled");
-            host.enter(State::Preparing, pass.now);
+            super::inspecting::skip(host, pass.now);
         } else {
             super::inspecting::enter(host, pass.now);
         }
