@@ -56,7 +56,7 @@ pub async fn hosts(context: &Arc<Context>) {
 pub async fn secrets(context: &Arc<Context>) {
     // Until then every Secret would seem to have lost its last user.
     context.fleet.listed().await;
-    // Metadata only: the contents of Secrets that no host names never reach this process.
+    // Metadata only, and none of it is kept: `oc apply` copies a Secret's data into an annotation.
     let api = Api::<PartialObjectMeta<Secret>>::all(context.client.clone());
     let mut events = pin!(watcher(api, Config::default()).default_backoff());
     let mut unlisted = HashSet::new();
