@@ -82,3 +82,20 @@ async fn pausing_or_a_delaying_detachment_holds_a_deletion_back() {
         assert!(!bmc.server(0).powered_on());
     }
 }
+
+#[tokio::test]
+async fn a_host_deleted_while_deprovisioning_finishes_that_first() {
+    let world = World::new().await;
+    let bmc = world.bmc(1).await;
+    let host = world.provisioned("host", &bmc).await;
+    bmc.inject(Fault::new(Effect::Status { code: 503, retry_after: Some(0) }).path("EjectMedia"));
+    host.edit(json!({ "image": null })).await;
+    assert_eq!(
+        host.fails("provisioning error", "Ejecting the ISO failed").await["provisioning"]["state"],
+        "deprovisioning"
+    );
+    host.delete().await;
+    bmc.clear_faults();
+    host.goes().await;
+    assert_eq!((bmc.server(0).powered_on(), bmc.server(0).media()), (false, None));
+}

@@ -235,3 +235,40 @@ async fn a_host_saved_before_it_was_deprovisioned_is_not_reinstalled_but_warns()
     assert!(Host::condition(&status, "Warning")["message"].as_str().unwrap().contains("restored as provisioned"));
     assert_eq!(bmc.server(0).media(), None);
 }
+
+#[tokio::test]
+async fn a_failed_lookup_takes_nothing_from_a_holder() {
+    let world = World::new().await;
+    let bmc = world.named_bmc(1).await;
+    let host = world.create("host", with(world.iso_spec(&bmc), at(&by_name(&bmc)))).await;
+    host.reaches("provisioned").await;
+    // No resolver is asked about a label of over 63 characters.
+    host.edit(at(&by_name(&bmc).replace("localhost", &"n".repeat(64)))).await;
+    assert_eq!(host.fails(PROVISIONED_ERROR, "was not found in DNS").await["provisioning"]["state"], "provisioned");
+    let copy = world.create("copy", with(spec(&bmc), json!({ "bootMACAddress": null }))).await;
+    copy.is_refused(&format!("BMC address {} conflicts with existing node host", bmc.address(0))).await;
+}
+
+#[tokio::test]
+async fn machines_with_nothing_to_compare_have_their_power_managed_with_a_warning() {
+    let world = World::new().await;
+    let blank = Hardware {
+        uuid: String::new(),
+        serial: "To be filled by O.E.M.".into(),
+        macs: vec![],
+        ..Hardware::numbered(1)
+    };
+    let mut kept = Vec::new();
+    for name in ["first", "second"] {
+        let bmc = world.bmc_with(1, |bmc| bmc.servers[0].hardware = blank.clone()).await;
+        let host = world
+            .create(name, json!({ "online": true, "bmc": { "address": bmc.address(0), "credentialsName": "bmc" } }))
+            .await;
+        host.shows_power(true).await;
+        let status = host.reaches("available").await;
+        assert!(
+            Host::condition(&status, "Warning")["message"].as_str().unwrap().contains("no UUID, serial number or MAC")
+        );
+        kept.push(bmc);
+    }
+}
