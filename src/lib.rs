@@ -1,9 +1,12 @@
 //! The code behind the Rackwright binaries and their tests. It is not a public API.
 
+pub mod agent;
 pub mod api;
 pub mod bmc;
+pub mod boot;
 pub mod cli;
 pub mod controller;
 pub mod identity;
 pub mod lab;
 pub mod lifecycle;
+pub mod protocol;

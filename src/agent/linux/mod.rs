@@ -1,0 +1,1 @@
+//! The real server, as the agent finds it from inside the ramdisk.

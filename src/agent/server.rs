@@ -1,0 +1,29 @@
+//! What the agent needs of the machine that it runs on.
+
+use std::{fs::File, io};
+
+use super::Log;
+use crate::{
+    api::Hardware,
+    protocol::{Drive, Identity},
+};
+
+/// Every method may block.
+pub trait Server: Send + Sync {
+    fn identity(&self) -> Identity;
+
+    /// Read afresh for every call to the controller. A disk that is still the same gives an equal `Drive`.
+    fn drives(&self) -> Vec<Drive>;
+
+    /// The hostname is empty if neither DHCP nor DNS gave one.
+    fn inspect(&self, log: &Log) -> io::Result<Hardware>;
+
+    /// For reading and writing: a block device, or a file that stands for one.
+    fn open(&self, drive: &Drive) -> io::Result<File>;
+
+    /// Asks the device to erase all of itself and nothing else. False if it cannot, or failed to.
+    fn erase_in_hardware(&self, drive: &Drive, log: &Log) -> bool;
+
+    /// Makes the firmware prefer the system that was just written. The drive is not open.
+    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<()>;
+}
