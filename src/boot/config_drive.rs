@@ -128,7 +128,6 @@ fn yaml(text: &str) -> Result<Value, Error> {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         underscored_numbers_as_strings: true,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_FILE_BYTES },
     };
     let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options)
@@ -177,7 +176,7 @@ mod tests {
 
     #[test]
     fn what_only_looks_like_a_number_or_a_boolean_stays_as_written() {
-        for text in ["52:54:00:12:34:56", "525400e12345", "007", "12_34", "no", "on", "10.0.0.1", "2030-01-02"] {
+        for text in ["52:54:00:12:34:56", "007", "12_34", "no", "on", "10.0.0.1", "2030-01-02"] {
             assert_eq!(read(format!("key: {text}")), json!({ "key": text }));
         }
         assert_eq!(read("mtu: 9000\nup: true\n7: x"), json!({ "mtu": 9000, "up": true, "7": "x" }));
@@ -186,6 +185,7 @@ mod tests {
     #[test]
     fn a_refusal_says_what_is_wrong_and_quotes_nothing() {
         assert!(refusal("a: 1\nb: hunter2: x\n").starts_with("is not valid YAML or JSON (line 2, column "));
+        assert!(refusal("too-large: 525400e12345").contains("(line 1, column 12)"));
         assert!(refusal("hunter2").starts_with("holds a single value,"));
         assert!(refusal("- hunter2").starts_with("holds a list,"));
         assert!(refusal("a: 1\n---\nb: 2").starts_with("holds 2 YAML documents"));
