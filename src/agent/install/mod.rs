@@ -1,0 +1,73 @@
+//! Installing an image.
+//!
+//! All that can be checked is checked before a disk is touched, the image's partition table included. The old table
+//! goes first and the new one comes last, so a disk whose installation was cut short does not boot.
+
+mod feed;
+mod finish;
+mod piece;
+mod source;
+mod write;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+use self::feed::Feed;
+use super::{
+    clean,
+    error::{Failure, Result},
+    job::Context,
+    table::{self, Sizes, Unfit},
+    tls,
+};
+use crate::protocol::{Install, SLACK_BYTES};
+
+pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> Result<()> {
+    let Install { cleaning, drive, image } = order;
+    let device = &drive.device;
+    let all_drives = || cleaning.iter().flat_map(|cleaning| &cleaning.drives).chain([drive]);
+
+    job.step(format!("Checking {device}"), 0)?;
+    job.expect_unchanged(all_drives())?;
+    let config_drive = config_drive.and_then(|text| BASE64_STANDARD.decode(text).ok());
+    let config_drive = config_drive.filter(|bytes| !bytes.is_empty()).ok_or(Failure::ConfigDrive)?;
+    let sizes = check_sizes(order, config_drive.len() as u64)?;
+
+    job.step("Waiting for the image".into(), 0)?;
+    let feed = Feed::start(job, image);
+    let mut head = feed.head()?;
+    let layout = table::fit(&mut head, sizes, tls::random().ok_or(Failure::NoRandomness)?)?;
+    job.expect_unchanged(all_drives())?;
+
+    if let Some(cleaning) = cleaning {
+        clean::clean(job, cleaning)?;
+    }
+
+    let disk = job.open(drive)?;
+    write::write(job, &disk, image, &feed)?;
+    finish::finish(job, &disk, head, &layout, config_drive)?;
+    drop(disk);
+
+    job.step(format!("Making {device} bootable"), 0)?;
+    let failed = |source| Failure::Device { action: "set the firmware to boot", device: device.clone(), source };
+    job.means.server.make_bootable(drive, &job.means.log).map_err(failed)?;
+    job.say(format!("installed the image on {drive}"));
+    Ok(())
+}
+
+fn check_sizes(Install { drive, image, .. }: &Install, config_drive_bytes: u64) -> Result<Sizes> {
+    if drive.read_only {
+        return Err(Failure::ReadOnly(drive.device.clone()));
+    }
+    if !matches!(drive.sector_bytes, 512 | 4096) {
+        return Err(Failure::OddSectors { device: drive.device.clone(), bytes: drive.sector_bytes });
+    }
+    let sector_bytes = drive.sector_bytes.into();
+    if let Some(other) = image.sector_bytes.filter(|bytes| *bytes != drive.sector_bytes) {
+        return Err(Unfit::SectorSize { image: other.into(), disk: sector_bytes }.into());
+    }
+    let needed = image.disk_bytes.saturating_add(config_drive_bytes + SLACK_BYTES);
+    if drive.bytes() < needed {
+        return Err(Failure::TooSmall { drive: drive.to_string(), needed });
+    }
+    Ok(Sizes { disk_bytes: drive.bytes(), sector_bytes, image_bytes: image.disk_bytes, config_drive_bytes })
+}
