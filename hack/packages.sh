@@ -15,7 +15,7 @@ need_tools() {
 # quietly COMMAND...: shows its output only if it fails.
 quietly() {
   local output
-  output=$("$@" 2>&1) || die "$1 failed:"$'\n'"$output"
+  output=$("$@" 2>&1) || die "failed: $*"$'\n'"$output"
 }
 
 # open_packages DIR: reads the machine's apt sources, and keeps lists and downloads in DIR.
