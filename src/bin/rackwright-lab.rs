@@ -3,7 +3,7 @@
 use std::{error::Error, io::Write, net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{Parser, builder::BoolishValueParser};
-use rackwright::lab::{Fleet, FleetSpec};
+use rackwright::lab::{Fleet, FleetSpec, QemuSpec, Route, Switch, stand_in_ramdisk};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Simulated servers on loopback, each with a Redfish BMC whose credentials are admin/password
@@ -28,6 +28,18 @@ struct Arguments {
     /// Back every server with QEMU, keeping disks and logs in this directory
     #[arg(long, env = "RACKWRIGHT_LAB_QEMU", value_name = "DIR")]
     qemu: Option<PathBuf>,
+    /// The memory of each QEMU server [default: 512]
+    #[arg(long, env = "RACKWRIGHT_LAB_MEMORY_MIB", value_name = "MIB", requires = "qemu")]
+    memory_mib: Option<u32>,
+    /// The size of each QEMU server's disk, if it has none yet [default: 1024]
+    #[arg(long, env = "RACKWRIGHT_LAB_DISK_MIB", value_name = "MIB", requires = "qemu")]
+    disk_mib: Option<u64>,
+    /// Let QEMU servers and their BMCs reach a loopback port, as in 10.0.2.100:8443=127.0.0.1:8443. May be repeated
+    #[arg(long, env = "RACKWRIGHT_LAB_ROUTE", value_name = "SEEN=REAL", value_delimiter = ',', requires = "qemu")]
+    route: Vec<Route>,
+    /// First write a stand-in for the agent's ramdisk, which only simulated servers can boot, to this directory
+    #[arg(long, env = "RACKWRIGHT_LAB_WRITE_RAMDISK", value_name = "DIR")]
+    write_ramdisk: Option<PathBuf>,
 }
 
 #[tokio::main]
@@ -43,9 +55,20 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
-    let Arguments { servers, listen, tls, power_delay_ms, files, qemu } = arguments;
+    let Arguments { servers, listen, tls, power_delay_ms, files, qemu, memory_mib, disk_mib, route, write_ramdisk } =
+        arguments;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let power_delay = Duration::from_millis(power_delay_ms);
+    let qemu = qemu.map(QemuSpec::new).map(|default| QemuSpec {
+        memory_mib: memory_mib.unwrap_or(default.memory_mib),
+        disk_mib: disk_mib.unwrap_or(default.disk_mib),
+        routes: route,
+        switch: Some(Switch { name: "lab-switch".into(), vlan: 100 }),
+        ..default
+    });
+    if let Some(dir) = write_ramdisk {
+        stand_in_ramdisk(&dir)?;
+    }
     let fleet = Fleet::start(FleetSpec { servers, listen, tls, power_delay, files, qemu }).await?;
     writeln!(std::io::stdout(), "{fleet}ready")?;
     tokio::select! {

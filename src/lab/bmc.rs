@@ -6,7 +6,7 @@ use super::{
     BmcSpec, Fault, LoggedRequest, Result, Server, control, front, listener::Listener, lock, redfish, service::Service,
 };
 
-/// Dropping it closes its port and ends its servers' QEMU processes.
+/// Dropping it closes its port and ends its servers' QEMU processes and agents.
 pub struct Bmc {
     service: Arc<Service>,
     listener: tokio::sync::Mutex<Listener>,

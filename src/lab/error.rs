@@ -18,13 +18,19 @@ pub enum Error {
     Tls(#[from] rustls::Error),
     #[error("cannot use {}: {source}", path.display())]
     File { path: PathBuf, source: io::Error },
-    #[error("cannot run qemu-system-x86_64 (hack/vm-tools installs it): {0}")]
-    Qemu(io::Error),
+    #[error("cannot run {name} (hack/vm-tools installs it): {source}")]
+    Program { name: &'static str, source: io::Error },
+    #[error("a QEMU server cannot have {what}: {reason}")]
+    Unfit { what: String, reason: &'static str },
     #[error("found no OVMF firmware in {0} (hack/vm-tools installs it)")]
     NoFirmware(&'static str),
 }
 
 impl Error {
+    pub(super) fn program(name: &'static str) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Program { name, source }
+    }
+
     pub(super) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::File { path: path.into(), source }
     }

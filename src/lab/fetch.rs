@@ -1,4 +1,4 @@
-//! Downloads virtual media, from loopback only. This is the one place where the lab opens a connection.
+//! Downloads virtual media, from loopback only.
 
 use std::{
     io,
@@ -7,9 +7,12 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Client, StatusCode, redirect::Policy};
+use reqwest::{Client, Response, StatusCode, header, redirect::Policy};
 use tokio::{fs::File, io::AsyncWriteExt};
-use url::{Host, Url};
+use url::{Host, Position, Url};
+
+use super::{Route, cd::Scanner};
+use crate::protocol::BootConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_REDIRECTS: usize = 5;
@@ -28,21 +31,19 @@ pub enum Error {
     Store(#[from] io::Error),
 }
 
-/// Reads the whole of `url`, into the file `keep` if there is one.
-pub async fn fetch(url: &str, keep: Option<&Path>) -> Result<(), Error> {
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(Error::NotHttp)?;
-    if !is_loopback(&url) {
-        return Err(Error::NoRoute);
-    }
-    let mut response = client()?.get(url).send().await?;
+/// Reads the whole of `url`, into the file `keep` if there is one. Returns the agent's configuration, if it holds one.
+pub async fn fetch(url: &str, routes: &[Route], keep: Option<&Path>) -> Result<Option<BootConfig>, Error> {
+    let mut response = get(url, routes).await?;
     if !response.status().is_success() {
         return Err(Error::Status(response.status()));
     }
+    let mut scanner = Scanner::default();
     let mut file = match keep {
         Some(path) => Some(File::create(path).await?),
         None => None,
     };
     while let Some(chunk) = response.chunk().await? {
+        scanner.feed(&chunk);
         if let Some(file) = &mut file {
             file.write_all(&chunk).await?;
         }
@@ -50,11 +51,40 @@ pub async fn fetch(url: &str, keep: Option<&Path>) -> Result<(), Error> {
     if let Some(file) = &mut file {
         file.flush().await?;
     }
-    Ok(())
+    Ok(scanner.finish())
+}
+
+/// Follows redirects itself, because each may lead through another route.
+async fn get(url: &str, routes: &[Route]) -> Result<Response, Error> {
+    let client = client()?;
+    let (mut url, mut redirects) = (Url::parse(url).map_err(|_| Error::NotHttp)?, 0);
+    loop {
+        let host = &url[Position::BeforeHost..Position::AfterPort];
+        let response = client.get(destination(&url, routes)?).header(header::HOST, host).send().await?;
+        let location = response.headers().get(header::LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
+        match location {
+            Some(next) if response.status().is_redirection() && redirects < MAX_REDIRECTS => url = next,
+            _ => return Ok(response),
+        }
+        redirects += 1;
+    }
+}
+
+fn destination(url: &Url, routes: &[Route]) -> Result<Url, Error> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::NotHttp);
+    }
+    let mut url = url.clone();
+    if let (Some(Host::Ipv4(ip)), Some(port)) = (url.host(), url.port_or_known_default())
+        && let Some(Route { real, .. }) = routes.iter().find(|route| route.seen == (ip, port).into())
+    {
+        url.set_ip_host(real.ip()).and_then(|()| url.set_port(Some(real.port()))).map_err(|()| Error::NotHttp)?;
+    }
+    if is_loopback(&url) { Ok(url) } else { Err(Error::NoRoute) }
 }
 
 /// Other names are not looked up, as even the question would leave the machine.
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
         Some(Host::Ipv6(ip)) => ip.is_loopback(),
@@ -69,10 +99,7 @@ fn client() -> reqwest::Result<Client> {
     Client::builder()
         .no_proxy()
         .resolve_to_addrs("localhost", &localhost)
-        .redirect(Policy::custom(|attempt| {
-            let allowed = is_loopback(attempt.url()) && attempt.previous().len() <= MAX_REDIRECTS;
-            if allowed { attempt.follow() } else { attempt.stop() }
-        }))
+        .redirect(Policy::none())
         // As BMCs ship: they check no certificate of a media server.
         .tls_danger_accept_invalid_certs(true)
         .timeout(TIMEOUT)
@@ -82,6 +109,14 @@ fn client() -> reqwest::Result<Client> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_route_leads_from_one_address_and_port_and_only_to_loopback() {
+        let routes = ["10.0.2.100:443=[::1]:8443", "10.0.2.101:80=192.0.2.1:80"].map(|route| route.parse().unwrap());
+        let to = |url: &str| destination(&url.parse().unwrap(), &routes).ok().map(String::from);
+        assert_eq!(to("https://10.0.2.100/a.iso?b").as_deref(), Some("https://[::1]:8443/a.iso?b"));
+        assert_eq!([to("http://10.0.2.100/a.iso"), to("http://10.0.2.101/a.iso")], [None, None]);
+    }
 
     #[test]
     fn only_loopback_hosts_may_be_fetched_from() {

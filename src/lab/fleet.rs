@@ -14,11 +14,11 @@ pub struct FleetSpec {
     pub tls: bool,
     pub power_delay: Duration,
     pub files: Option<PathBuf>,
-    /// Server `n` works in the subdirectory `server-n`.
-    pub qemu: Option<PathBuf>,
+    /// Server `n` works in the subdirectory `server-n` of its `workdir`.
+    pub qemu: Option<QemuSpec>,
 }
 
-/// Displays as one tab-separated line for each server, and one for the file server.
+/// Displays as one tab-separated line for each server, two more if it is QEMU, and one for the file server.
 pub struct Fleet {
     bmcs: Vec<Bmc>,
     files: Option<FileServer>,
@@ -52,7 +52,7 @@ impl FleetSpec {
     }
 
     fn server(&self, n: u32) -> ServerSpec {
-        let qemu = self.qemu.as_ref().map(|dir| QemuSpec::new(dir.join(format!("server-{n}"))));
+        let qemu = self.qemu.clone().map(|all| QemuSpec { workdir: all.workdir.join(format!("server-{n}")), ..all });
         let mut server = ServerSpec { power_delay: self.power_delay, qemu, ..ServerSpec::numbered(n) };
         if n == 1 {
             server.hardware.macs[0] = FIRST_MAC.into();
@@ -65,6 +65,11 @@ impl fmt::Display for Fleet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (n, bmc) in (1..).zip(&self.bmcs) {
             writeln!(f, "server\t{n}\t{}\t{}", bmc.address(0), bmc.server(0).hardware().macs[0])?;
+        }
+        for (n, server) in (1..).zip(self.bmcs.iter().map(|bmc| bmc.server(0))) {
+            if let Some(log) = server.serial_log_path() {
+                writeln!(f, "serial\t{n}\t{}\ndisk\t{n}\t{}", log.display(), server.disk(0).display())?;
+            }
         }
         self.files.iter().try_for_each(|files| writeln!(f, "files\t{}", files.base_url()))
     }

@@ -1,8 +1,16 @@
 //! A server's power, boot override and CD drive, and the rules by which they change. Timers are in `server`.
 
+use std::{io, path::PathBuf};
+
 use serde::Serialize;
 
-use super::{Hardware, Result, ServerSpec, qemu::Qemu};
+use super::{
+    Bus, DriveSpec, Error, Hardware, Result, ServerSpec,
+    drive::{Drive, Store},
+    qemu::Qemu,
+    simulated::Simulated,
+};
+use crate::protocol::{BootConfig, Firmware};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum PowerState {
@@ -17,7 +25,11 @@ pub enum PowerState {
 #[serde(tag = "from", rename_all = "snake_case")]
 pub enum Boot {
     Disk,
-    Cd { url: String },
+    Cd {
+        url: String,
+    },
+    /// It was to be the CD, which the BMC never fetched.
+    Nothing,
 }
 
 /// The `BootSourceOverride…` properties, in Redfish's words.
@@ -28,8 +40,41 @@ pub struct BootOverride {
     pub mode: String,
 }
 
+/// What is in the CD slot.
+pub struct Medium {
+    pub url: String,
+    pub fetched: bool,
+    pub agent_config: Option<BootConfig>,
+}
+
+/// The server as one boot finds it.
+pub struct Startup {
+    pub boot: Boot,
+    pub firmware: Firmware,
+    pub hardware: Hardware,
+    /// In the order of their places.
+    pub drives: Vec<Drive>,
+    pub dhcp_hostname: Option<String>,
+}
+
+pub enum Engine {
+    Simulated(Simulated),
+    Qemu(Qemu),
+    /// The BMC has been dropped, and nothing may run again.
+    Retired,
+}
+
 pub struct Machine {
     pub hardware: Hardware,
+    actual: Option<Hardware>,
+    drives: Vec<DriveSpec>,
+    /// The size of a QEMU server's only disk, for when `drives` is empty.
+    lone_disk_mib: Option<u64>,
+    /// Every pair of drives that has changed places, oldest first.
+    pub swaps: Vec<(usize, usize)>,
+    store: Store,
+    secure_boot: bool,
+    dhcp_hostname: Option<String>,
     pub ignores_graceful_shutdown: bool,
     pub power: PowerState,
     /// Counts changes of `power`, so that a timer can tell that its transition was overtaken.
@@ -37,21 +82,32 @@ pub struct Machine {
     /// Whether the shutdown under way is the first half of a restart.
     restarting: bool,
     pub boot_override: BootOverride,
-    pub media: Option<String>,
+    pub media: Option<Medium>,
     pub boots: Vec<Boot>,
     pub resets: Vec<String>,
     pub writes: usize,
-    pub qemu: Option<Qemu>,
+    pub engine: Engine,
 }
 
 impl Machine {
     pub fn new(spec: &ServerSpec) -> Result<Self> {
-        let mut qemu = spec.qemu.clone().map(Qemu::prepare).transpose()?;
-        if let Some(qemu) = qemu.as_mut().filter(|_| spec.powered_on) {
-            qemu.start(&spec.hardware, true, &Boot::Disk, false)?;
-        }
-        Ok(Self {
+        let store = match &spec.qemu {
+            Some(qemu) => Store::In(qemu.workdir.clone()),
+            None => Store::Temporary(Default::default()),
+        };
+        let engine = match &spec.qemu {
+            Some(qemu) => Engine::Qemu(Qemu::prepare(spec, qemu)?),
+            None => Engine::Simulated(Simulated::new(store.clone())),
+        };
+        let mut machine = Self {
             hardware: spec.hardware.clone(),
+            actual: spec.actual.clone(),
+            drives: spec.drives.clone(),
+            lone_disk_mib: spec.qemu.as_ref().map(|qemu| qemu.disk_mib),
+            swaps: Vec::new(),
+            store,
+            secure_boot: spec.secure_boot,
+            dhcp_hostname: spec.dhcp_hostname.clone(),
             ignores_graceful_shutdown: spec.ignores_graceful_shutdown,
             power: if spec.powered_on { PowerState::On } else { PowerState::Off },
             epoch: 0,
@@ -61,8 +117,54 @@ impl Machine {
             boots: Vec::new(),
             resets: Vec::new(),
             writes: 0,
-            qemu,
-        })
+            engine,
+        };
+        if let Some(qemu) = &spec.qemu {
+            for drive in machine.drives() {
+                machine.file(&drive).map_err(Error::file(&qemu.workdir))?;
+            }
+        }
+        if spec.powered_on {
+            machine.start(Boot::Disk)?;
+        }
+        Ok(machine)
+    }
+
+    pub fn qemu(&mut self) -> Option<&mut Qemu> {
+        if let Engine::Qemu(qemu) = &mut self.engine { Some(qemu) } else { None }
+    }
+
+    pub fn simulated(&mut self) -> Option<&mut Simulated> {
+        if let Engine::Simulated(simulated) = &mut self.engine { Some(simulated) } else { None }
+    }
+
+    /// The drives that there really are, in the order of the spec.
+    pub fn drives(&self) -> Vec<Drive> {
+        match self.lone_disk_mib {
+            Some(mib) if self.drives.is_empty() => vec![Drive::specified(0, &DriveSpec::new(Bus::Virtio, mib, ""))],
+            _ => self.drives_of(self.actual_hardware()),
+        }
+    }
+
+    /// The drives that the BMC knows of.
+    pub fn listed_drives(&self) -> Vec<Drive> {
+        self.drives_of(&self.hardware)
+    }
+
+    fn drives_of(&self, hardware: &Hardware) -> Vec<Drive> {
+        if self.drives.is_empty() {
+            hardware.disks.iter().enumerate().map(|(index, disk)| Drive::built_in(index, disk)).collect()
+        } else {
+            self.drives.iter().enumerate().map(|(index, spec)| Drive::specified(index, spec)).collect()
+        }
+    }
+
+    pub fn file(&self, drive: &Drive) -> io::Result<PathBuf> {
+        self.store.file(drive)
+    }
+
+    fn actual_hardware(&self) -> &Hardware {
+        self.actual.as_ref().unwrap_or(&self.hardware)
     }
 
     /// Begins a reset. Returns false if it makes no sense in the present power state.
@@ -87,7 +189,7 @@ impl Machine {
         if self.ignores_graceful_shutdown {
             return;
         }
-        match &mut self.qemu {
+        match self.qemu() {
             Some(qemu) => qemu.press_power_button(),
             None => self.enter(PowerState::PoweringOff),
         }
@@ -106,7 +208,7 @@ impl Machine {
 
     /// Follows a guest that has powered itself off or rebooted.
     pub fn follow_guest(&mut self) {
-        let Some(exit) = self.qemu.as_mut().and_then(Qemu::exited) else { return };
+        let Some(exit) = self.qemu().and_then(Qemu::poll) else { return };
         if exit.rebooting || self.restarting { self.boot() } else { self.enter(PowerState::Off) }
     }
 
@@ -114,26 +216,60 @@ impl Machine {
         self.enter(PowerState::On);
         let wanted = &mut self.boot_override;
         let boot = match &self.media {
-            Some(url) if wanted.target == "Cd" && wanted.enabled != "Disabled" => Boot::Cd { url: url.clone() },
+            Some(medium) if wanted.target == "Cd" && wanted.enabled != "Disabled" => {
+                if medium.fetched {
+                    Boot::Cd { url: medium.url.clone() }
+                } else {
+                    Boot::Nothing
+                }
+            }
             _ => Boot::Disk,
         };
         if wanted.enabled == "Once" {
             wanted.enabled = "Disabled".into();
             wanted.target = "None".into();
         }
-        if let Some(qemu) = &mut self.qemu
-            && let Err(error) = qemu.start(&self.hardware, wanted.mode == "UEFI", &boot, self.media.is_some())
-        {
+        if let Err(error) = self.start(boot.clone()) {
             tracing::error!(%error, "the server did not start");
             return self.enter(PowerState::Off);
         }
         self.boots.push(boot);
     }
 
+    fn start(&mut self, boot: Boot) -> Result<()> {
+        let startup = self.startup(boot);
+        let medium = self.media.as_ref().filter(|medium| medium.fetched);
+        let config = medium.filter(|_| startup.boot != Boot::Disk).and_then(|medium| medium.agent_config.clone());
+        match (&mut self.engine, config) {
+            (Engine::Qemu(qemu), _) => qemu.start(&startup, &self.store, medium.is_some())?,
+            (Engine::Simulated(simulated), Some(config)) => simulated.start_agent(startup, config),
+            (Engine::Simulated(_), None) | (Engine::Retired, _) => {}
+        }
+        Ok(())
+    }
+
+    fn startup(&self, boot: Boot) -> Startup {
+        let firmware = match (self.boot_override.mode.as_str(), self.secure_boot) {
+            ("UEFI", true) => Firmware::UefiSecureBoot,
+            ("UEFI", false) => Firmware::Uefi,
+            _ => Firmware::Bios,
+        };
+        let mut drives: Vec<_> = self.drives().into_iter().enumerate().collect();
+        for &(a, b) in &self.swaps {
+            if let [Some(a), Some(b)] = [a, b].map(|wanted| drives.iter().position(|(index, _)| *index == wanted)) {
+                drives.swap(a, b);
+            }
+        }
+        let (hardware, drives) = (self.actual_hardware().clone(), drives.into_iter().map(|(_, drive)| drive).collect());
+        Startup { boot, firmware, hardware, drives, dhcp_hostname: self.dhcp_hostname.clone() }
+    }
+
     /// Every change of power state ends whatever was running.
     pub fn enter(&mut self, power: PowerState) {
-        if let Some(qemu) = &mut self.qemu {
-            qemu.kill();
+        match &mut self.engine {
+            Engine::Simulated(simulated) => simulated.kill(),
+            Engine::Qemu(qemu) => qemu.kill(),
+            Engine::Retired => {}
         }
         self.power = power;
         self.restarting = false;
@@ -142,7 +278,7 @@ impl Machine {
 
     pub fn eject(&mut self) {
         self.media = None;
-        if let Some(qemu) = &mut self.qemu {
+        if let Some(qemu) = self.qemu() {
             qemu.eject();
         }
     }

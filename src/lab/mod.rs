@@ -1,12 +1,14 @@
 //! Simulated and QEMU-backed servers behind Redfish BMCs, for the demo, tests and benchmarks.
 //!
 //! The lab behaves like hardware and never helps a client along. It writes its own Redfish JSON and imports nothing
-//! from the rest of the crate, so that one mistake cannot hide on both sides of the wire. It listens on, and fetches
-//! from, loopback only.
+//! from `bmc`, so that one mistake cannot hide on both sides of the wire. It imports `agent`, `protocol` and `api` only
+//! so that a simulated server can run the real agent. It listens on, and connects to, loopback only.
 
 mod account;
 mod bmc;
+mod cd;
 mod control;
+mod drive;
 mod error;
 mod fault;
 mod fetch;
@@ -20,12 +22,15 @@ mod qemu;
 mod redfish;
 mod server;
 mod service;
+mod simulated;
 mod spec;
 mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use bmc::Bmc;
+pub use cd::stand_in_ramdisk;
+pub use drive::{Bus, DriveSpec};
 pub use error::{Error, Result};
 pub use fault::{Effect, Fault};
 pub use files::FileServer;
@@ -34,7 +39,8 @@ pub use hardware::{Disk, Hardware};
 pub use machine::{Boot, BootOverride, PowerState};
 pub use server::Server;
 pub use service::LoggedRequest;
-pub use spec::{Behaviour, BmcSpec, QemuSpec, ServerSpec};
+pub use simulated::AgentFault;
+pub use spec::{Behaviour, BmcSpec, QemuSpec, Route, ServerSpec, Switch};
 pub use tls::{Authority, Certificate, install_crypto_provider};
 
 /// Ignores poisoning, because a test that has panicked must still be able to stop its QEMU.

@@ -1,11 +1,16 @@
 //! A handle on one server, and the passing of time for it.
 
 use std::{
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
-use super::{Boot, BootOverride, Hardware, PowerState, Result, ServerSpec, fetch, lock, machine::Machine, qemu::Qemu};
+use super::{
+    AgentFault, Boot, BootOverride, Hardware, PowerState, Result, ServerSpec, fetch, lock,
+    machine::{Engine, Machine, Medium},
+};
+use crate::protocol::BootConfig;
 
 const GUEST_POLL: Duration = Duration::from_millis(50);
 
@@ -83,7 +88,39 @@ impl Server {
 
     /// The URL of the image in the CD slot.
     pub fn media(&self) -> Option<String> {
-        self.machine().media.clone()
+        self.machine().media.as_ref().map(|medium| medium.url.clone())
+    }
+
+    /// What the image in the CD slot would tell an agent.
+    pub fn agent_config(&self) -> Option<BootConfig> {
+        self.machine().media.as_ref()?.agent_config.clone()
+    }
+
+    /// The file behind the drive at `index` in the spec, which must exist, wherever that drive now sits. It is made if
+    /// need be. Open it afresh after a change of power, which may put another file under the name.
+    pub fn disk(&self, index: usize) -> PathBuf {
+        let machine = self.machine();
+        machine.file(&machine.drives()[index]).unwrap_or_else(|error| {
+            tracing::error!(%error, "the disk's file could not be made");
+            PathBuf::new()
+        })
+    }
+
+    /// The drives at these indices in the spec change places at the next boot, and so names if their buses share them.
+    pub fn swap_drives(&self, a: usize, b: usize) {
+        self.machine().swaps.push((a, b));
+    }
+
+    /// The serials of the drives that a simulated server's agents made bootable, each once, the latest last.
+    pub fn boot_entries(&self) -> Vec<String> {
+        self.machine().simulated().map(|simulated| simulated.boot_entries()).unwrap_or_default()
+    }
+
+    /// Has no effect on a QEMU server.
+    pub fn set_agent(&self, fault: AgentFault) {
+        if let Some(simulated) = self.machine().simulated() {
+            simulated.set_fault(fault);
+        }
     }
 
     pub fn boot_override(&self) -> BootOverride {
@@ -94,7 +131,7 @@ impl Server {
         self.machine().hardware.clone()
     }
 
-    /// Redfish shows the new hardware at once, and a QEMU guest sees it at its next boot.
+    /// Redfish shows the new hardware at once, and the next boot finds it, unless the spec has `actual` hardware.
     pub fn replace_hardware(&self, hardware: Hardware) {
         self.machine().hardware = hardware;
     }
@@ -105,7 +142,11 @@ impl Server {
 
     /// The serial console's output over all boots. Empty without QEMU.
     pub fn serial_log(&self) -> String {
-        self.machine().qemu.as_ref().map(Qemu::serial_log).unwrap_or_default()
+        self.machine().qemu().map(|qemu| qemu.serial_log()).unwrap_or_default()
+    }
+
+    pub(super) fn serial_log_path(&self) -> Option<PathBuf> {
+        self.machine().qemu().map(|qemu| qemu.serial_log_path())
     }
 
     pub(super) fn resettable(&self) -> bool {
@@ -135,26 +176,28 @@ impl Server {
         accepted
     }
 
-    pub(super) async fn insert(&self, url: &str) -> Result<(), InsertError> {
-        let download = match &*self.machine() {
+    pub(super) async fn insert(&self, url: &str, fetched: bool) -> Result<(), InsertError> {
+        let (download, routes) = match &mut *self.machine() {
             Machine { media: Some(_), .. } => return Err(InsertError::Occupied),
-            machine => machine.qemu.as_ref().map(Qemu::download),
+            machine => machine.qemu().filter(|_| fetched).map(|qemu| (qemu.download(), qemu.routes())).unzip(),
         };
-        fetch::fetch(url, download.as_ref().map(AsRef::as_ref)).await.map_err(InsertError::Fetch)?;
+        let (routes, keep) = (routes.unwrap_or_default(), download.as_ref().map(AsRef::as_ref));
+        let agent_config =
+            if fetched { fetch::fetch(url, &routes, keep).await.map_err(InsertError::Fetch)? } else { None };
         let mut machine = self.machine();
         // Another insert may have finished during the fetch.
         if machine.media.is_some() {
             return Err(InsertError::Occupied);
         }
-        if let (Some(qemu), Some(download)) = (&mut machine.qemu, download) {
+        if let (Some(qemu), Some(download)) = (machine.qemu(), download) {
             qemu.insert(&download).map_err(|error| InsertError::Fetch(error.into()))?;
         }
-        machine.media = Some(url.into());
+        machine.media = Some(Medium { url: url.into(), fetched, agent_config });
         Ok(())
     }
 
-    /// Ends QEMU for good, even though handles and timers may outlive the BMC.
+    /// Ends QEMU or the agent for good, even though handles and timers may outlive the BMC.
     pub(super) fn retire(&self) {
-        self.machine().qemu = None;
+        self.machine().engine = Engine::Retired;
     }
 }

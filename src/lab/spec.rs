@@ -3,10 +3,11 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
+    str::FromStr,
     time::Duration,
 };
 
-use super::{Certificate, Hardware};
+use super::{Certificate, DriveSpec, Hardware};
 
 #[derive(Clone, Debug)]
 pub struct BmcSpec {
@@ -36,7 +37,16 @@ impl BmcSpec {
 pub struct ServerSpec {
     /// The last segment of the system's path. Servers behind one BMC need different ids.
     pub id: String,
+    /// What the BMC shows.
     pub hardware: Hardware,
+    /// What the operating system finds, if that is something else.
+    pub actual: Option<Hardware>,
+    /// These replace the hardware's disks, for the BMC and the operating system alike. With none, a simulated server
+    /// has the hardware's disks on SATA, and a QEMU server has one virtio disk.
+    pub drives: Vec<DriveSpec>,
+    /// Has no effect on a legacy boot.
+    pub secure_boot: bool,
+    pub dhcp_hostname: Option<String>,
     /// A server that starts out on is already running from its disk: no boot is recorded.
     pub powered_on: bool,
     pub power_delay: Duration,
@@ -51,6 +61,10 @@ impl ServerSpec {
         Self {
             id: "1".into(),
             hardware: Hardware::numbered(n),
+            actual: None,
+            drives: Vec::new(),
+            secure_boot: false,
+            dhcp_hostname: None,
             powered_on: false,
             power_delay: Duration::from_millis(200),
             resettable: true,
@@ -62,17 +76,46 @@ impl ServerSpec {
 
 #[derive(Clone, Debug)]
 pub struct QemuSpec {
-    /// Holds this one server's disk, CD and logs. It is created if absent.
+    /// Holds this one server's disks, UEFI variables, CD and logs. It is created if absent.
     pub workdir: PathBuf,
     pub memory_mib: u32,
-    /// The size of the sparse, blank disk made if `workdir` has none.
+    /// The size of the one disk of a server that lists no drives, unless `workdir` has it already.
     pub disk_mib: u64,
+    /// All that the guest can reach, by its first NIC. The BMC fetches media through them too.
+    pub routes: Vec<Route>,
+    /// What every NIC hears LLDP from.
+    pub switch: Option<Switch>,
 }
 
 impl QemuSpec {
     pub fn new(workdir: impl Into<PathBuf>) -> Self {
-        Self { workdir: workdir.into(), memory_mib: 512, disk_mib: 1024 }
+        Self { workdir: workdir.into(), memory_mib: 512, disk_mib: 1024, routes: Vec::new(), switch: None }
     }
+}
+
+/// TCP connections to `seen` arrive at `real`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// In the guest's network, such as `10.0.2.100:8443`.
+    pub seen: SocketAddr,
+    /// A loopback address.
+    pub real: SocketAddr,
+}
+
+impl FromStr for Route {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.split_once('=')
+            .and_then(|(seen, real)| Some(Self { seen: seen.parse().ok()?, real: real.parse().ok()? }))
+            .ok_or("a route looks like 10.0.2.100:8443=127.0.0.1:8443")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Switch {
+    pub name: String,
+    pub vlan: u16,
 }
 
 /// The ways in which BMCs differ. The default is the easiest to talk to.
@@ -101,6 +144,10 @@ pub struct Behaviour {
     pub reset_types_in_action_info: bool,
     /// Whether a boot override may be `Continuous`.
     pub continuous_boot: bool,
+    /// False for a BMC that accepts any image and never fetches it, so that a boot from CD starts nothing.
+    pub fetches_media: bool,
+    /// False for a BMC that refuses HTTPS images.
+    pub https_media: bool,
 }
 
 impl Default for Behaviour {
@@ -121,6 +168,8 @@ impl Default for Behaviour {
                 .into(),
             reset_types_in_action_info: false,
             continuous_boot: true,
+            fetches_media: true,
+            https_media: true,
         }
     }
 }

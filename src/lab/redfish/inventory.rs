@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Outcome, Request, collection, link, system_path};
-use crate::lab::{Hardware, Server, service::Service};
+use crate::lab::{Bus, Hardware, Server, service::Service};
 
 /// Supermicro's USB link between host and BMC, which has this address on every machine.
 const BMC_LINK_MAC: &str = "BE:3A:F2:B6:05:9F";
@@ -22,8 +22,8 @@ pub fn route(service: &Service, server: &Server, request: &Request, rest: &[&str
     let (kind, version, members) = match parent {
         ["Processors"] => ("Processor", "v1_7_0", processors(&hardware)),
         ["EthernetInterfaces"] => ("EthernetInterface", "v1_6_0", interfaces(&hardware)),
-        ["Storage"] => ("Storage", "v1_8_0", storage(&system, &hardware)),
-        ["Storage", CONTROLLER, "Drives"] => ("Drive", "v1_9_0", drives(&hardware)),
+        ["Storage"] => ("Storage", "v1_8_0", storage(&system, server)),
+        ["Storage", CONTROLLER, "Drives"] => ("Drive", "v1_9_0", drives(server)),
         _ => return Err(request.not_found()),
     };
     let path = format!("{system}/{}", parent.join("/"));
@@ -74,21 +74,29 @@ fn interfaces(hardware: &Hardware) -> Vec<Member> {
     nics.chain([("ToManager".into(), interface(BMC_LINK_MAC, 100))]).collect()
 }
 
-fn storage(system: &str, hardware: &Hardware) -> Vec<Member> {
+fn storage(system: &str, server: &Server) -> Vec<Member> {
     let drives: Vec<_> =
-        drives(hardware).iter().map(|(id, _)| link(format!("{system}/Storage/{CONTROLLER}/Drives/{id}"))).collect();
+        drives(server).iter().map(|(id, _)| link(format!("{system}/Storage/{CONTROLLER}/Drives/{id}"))).collect();
     vec![(CONTROLLER.into(), json!({"Drives@odata.count": drives.len(), "Drives": drives, "Status": present()}))]
 }
 
-fn drives(hardware: &Hardware) -> Vec<Member> {
-    let filled = hardware.disks.iter().map(|disk| {
+fn drives(server: &Server) -> Vec<Member> {
+    let machine = server.machine();
+    let filled = machine.listed_drives().into_iter().map(|drive| {
+        let disk = drive.disk;
+        let protocol = match drive.bus {
+            Bus::Sata => "SATA",
+            Bus::Nvme => "NVMe",
+            Bus::Virtio => "OEM",
+            Bus::Usb => "USB",
+        };
         json!({
-            "Manufacturer": hardware.manufacturer,
+            "Manufacturer": machine.hardware.manufacturer,
             "Model": disk.model,
             "SerialNumber": disk.serial,
             "CapacityBytes": disk.size_bytes,
             "MediaType": if disk.rotational { "HDD" } else { "SSD" },
-            "Protocol": "SATA",
+            "Protocol": protocol,
             "Status": present(),
         })
     });

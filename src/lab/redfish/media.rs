@@ -43,7 +43,7 @@ pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, r
         (["Actions", "VirtualMedia.EjectMedia"], false) => request.object(Method::POST).map(|_| None)?,
         _ => return Err(request.not_found()),
     };
-    tasks::perform(service, change(server.clone(), slot, image)).await
+    tasks::perform(service, change(service.clone(), server.clone(), slot, image)).await
 }
 
 fn document(service: &Service, server: &Server, id: &str, slot: Slot) -> Value {
@@ -72,13 +72,18 @@ fn document(service: &Service, server: &Server, id: &str, slot: Slot) -> Value {
 }
 
 /// Inserts `image`, or ejects if there is none.
-async fn change(server: Server, slot: Slot, image: Option<String>) -> Outcome {
+async fn change(service: Arc<Service>, server: Server, slot: Slot, image: Option<String>) -> Outcome {
+    let behaviour = &service.behaviour;
     match (slot, image) {
         (Slot::Floppy, Some(url)) => {
             return Err(Reply::error(400, "ActionParameterNotSupported", format!("{url} is no floppy image.")));
         }
         (Slot::Floppy, None) => {}
-        (Slot::Cd, Some(url)) => server.insert(&url).await.map_err(|error| match error {
+        (Slot::Cd, Some(url)) if !behaviour.https_media && url.to_lowercase().starts_with("https:") => {
+            let message = format!("The value {url} for the parameter Image has an unsupported transfer protocol.");
+            return Err(Reply::error(400, "ActionParameterValueFormatError", message));
+        }
+        (Slot::Cd, Some(url)) => server.insert(&url, behaviour.fetches_media).await.map_err(|error| match error {
             InsertError::Occupied => Reply::error(409, "ResourceInUse", "The slot already holds an image."),
             InsertError::Fetch(reason) => {
                 Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
