@@ -1,128 +1,15 @@
-//! The lab behaves as `docs/lab.md` says, seen over real HTTP.
-
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+//! BMCs, their faults, and the binary.
 
 use std::{process::Stdio, time::Duration};
 
 use rackwright::lab::{
-    Authority, Behaviour, Bmc, BmcSpec, Boot, Effect, Error, Fault, FileServer, Hardware, PowerState, ServerSpec,
+    Authority, Behaviour, Bmc, BmcSpec, Boot, Effect, Error, Fault, Hardware, PowerState, ServerSpec,
 };
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response};
+use reqwest::{Method, Response};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-const SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
-const SYSTEM: &str = "/redfish/v1/Systems/1";
-const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
-const INSERT: &str = "/redfish/v1/Systems/1/VirtualMedia/1/Actions/VirtualMedia.InsertMedia";
-const EJECT: &str = "/redfish/v1/Systems/1/VirtualMedia/1/Actions/VirtualMedia.EjectMedia";
-/// Long enough that a test sees the middle of a change, however slowly it runs.
-const NEVER: Duration = Duration::from_secs(86_400);
-
-fn client() -> ClientBuilder {
-    rackwright::lab::install_crypto_provider();
-    Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([])
-}
-
-struct Lab {
-    bmc: Bmc,
-    client: Client,
-}
-
-impl Lab {
-    async fn start(servers: Vec<ServerSpec>, behaviour: Behaviour) -> Self {
-        let bmc = Bmc::start(BmcSpec { behaviour, ..BmcSpec::new(servers) }).await.unwrap();
-        Self { bmc, client: client().build().unwrap() }
-    }
-
-    async fn with(behaviour: Behaviour) -> Self {
-        let server = ServerSpec { power_delay: Duration::from_millis(1), ..ServerSpec::numbered(1) };
-        Self::start(vec![server], behaviour).await
-    }
-
-    async fn polite() -> Self {
-        Self::with(Behaviour::default()).await
-    }
-
-    fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("http://{}{path}", self.bmc.addr()))
-    }
-
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.anonymous(method, path).basic_auth("admin", Some("password"))
-    }
-
-    async fn get(&self, path: &str) -> Value {
-        send(self.request(Method::GET, path)).await.error_for_status().unwrap().json().await.unwrap()
-    }
-
-    async fn follow(&self, link: &Value) -> Value {
-        self.get(link["@odata.id"].as_str().unwrap()).await
-    }
-
-    async fn each(&self, links: &Value, pointer: &str) -> Vec<Value> {
-        let mut values = Vec::new();
-        for link in links.as_array().unwrap() {
-            values.push(self.follow(link).await.pointer(pointer).unwrap().clone());
-        }
-        values
-    }
-
-    async fn post(&self, path: &str, body: Value) -> Response {
-        send(self.request(Method::POST, path).json(&body)).await
-    }
-
-    async fn reset(&self, reset_type: &str) -> u16 {
-        self.post(RESET, json!({"ResetType": reset_type})).await.status().as_u16()
-    }
-
-    fn boot_from_cd(&self, enabled: &str) -> RequestBuilder {
-        let boot = json!({"BootSourceOverrideTarget": "Cd", "BootSourceOverrideEnabled": enabled});
-        self.request(Method::PATCH, SYSTEM).json(&json!({"Boot": boot}))
-    }
-
-    async fn log_in(&self, password: &str) -> Response {
-        send(self.anonymous(Method::POST, SESSIONS).json(&json!({"UserName": "admin", "Password": password}))).await
-    }
-
-    async fn power_reaches(&self, state: PowerState) {
-        until(|| self.bmc.server(0).power_state() == state).await;
-    }
-}
-
-async fn send(request: RequestBuilder) -> Response {
-    request.send().await.unwrap()
-}
-
-async fn status(request: RequestBuilder) -> u16 {
-    send(request).await.status().as_u16()
-}
-
-fn header(response: &Response, name: &str) -> String {
-    response.headers()[name].to_str().unwrap().into()
-}
-
-async fn message(response: Response) -> String {
-    response.json::<Value>().await.unwrap()["error"]["@Message.ExtendedInfo"][0].to_string()
-}
-
-async fn until(condition: impl Fn() -> bool) {
-    for _ in 0..6000 {
-        if condition() {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    panic!("the condition never held");
-}
-
-async fn files() -> (FileServer, TempDir) {
-    let dir = tempfile::tempdir().unwrap();
-    std::fs::create_dir(dir.path().join("public")).unwrap();
-    std::fs::write(dir.path().join("public/a.iso"), vec![7; 600_000]).unwrap();
-    (FileServer::start("127.0.0.1:0".parse().unwrap(), dir.path().join("public")).await.unwrap(), dir)
-}
+use crate::support::*;
 
 #[tokio::test]
 async fn only_the_root_is_open_and_sessions_come_and_go() {
@@ -253,6 +140,27 @@ async fn media_that_cannot_be_fetched_is_refused_by_name() {
         assert!(message(lab.post(INSERT, json!({"Image": url})).await).await.contains(&url));
     }
     assert_eq!((lab.bmc.server(0).media(), files.fetches()), (None, 0));
+}
+
+#[tokio::test]
+async fn a_bmc_may_refuse_https_media_or_never_fetch_any() {
+    let (files, _dir) = files().await;
+    let lab = Lab::with(Behaviour { https_media: false, fetches_media: false, ..Behaviour::default() }).await;
+    let (server, url) = (lab.bmc.server(0), files.url("a.iso"));
+    let secure = url.replace("http:", "https:");
+    assert!(message(lab.post(INSERT, json!({"Image": secure})).await).await.contains(&secure));
+    lab.insert(&url).await;
+    lab.boot("Cd", "UEFI").await;
+    lab.boot("Hdd", "UEFI").await;
+    assert_eq!((server.media(), server.boots(), files.fetches()), (Some(url), vec![Boot::Nothing, Boot::Disk], 0));
+}
+
+#[tokio::test]
+async fn media_is_followed_through_a_redirect() {
+    let (lab, redirector, (files, _dir)) = (Lab::polite().await, Lab::polite().await, files().await);
+    redirector.bmc.inject(Fault::new(Effect::Redirect(files.url("a.iso"))));
+    lab.insert(&format!("http://{}/b.iso", redirector.bmc.addr())).await;
+    assert_eq!(files.fetches(), 1);
 }
 
 #[tokio::test]
@@ -405,6 +313,8 @@ async fn nothing_is_served_beyond_loopback_or_the_directory() {
 #[tokio::test]
 async fn the_binary_lists_its_servers_and_takes_faults_over_http() {
     let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_rackwright-lab"));
+    let dir = tempfile::tempdir().unwrap();
+    command.arg("--write-ramdisk").arg(dir.path().join("ramdisk"));
     let mut child = command.args(["--servers", "2"]).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut line = async || lines.next_line().await.unwrap().unwrap();
@@ -414,6 +324,7 @@ async fn the_binary_lists_its_servers_and_takes_faults_over_http() {
     };
     assert!(line().await.starts_with("server\t2\t"));
     assert_eq!(line().await, "ready");
+    assert!(dir.path().join("ramdisk/agent.iso").exists());
 
     let base = address.strip_prefix("redfish-virtualmedia+").unwrap().strip_suffix(SYSTEM).unwrap();
     let (client, faults) = (client().build().unwrap(), format!("{base}/lab/faults"));
