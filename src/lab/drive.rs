@@ -24,7 +24,7 @@ pub struct DriveSpec {
     pub bus: Bus,
     pub mib: u64,
     pub serial: String,
-    /// Empty for none. QEMU takes 16 hex digits after `0x` or `eui.`, for SATA and NVMe only.
+    /// Empty for none. QEMU takes 16 hex digits after `0x`, for SATA only.
     pub wwn: String,
     /// QEMU can do this for virtio and USB only.
     pub read_only: bool,

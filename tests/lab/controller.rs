@@ -25,7 +25,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::until;
 
-pub const IMAGE_DATA: [u8; 4096] = [0x5a; 4096];
+pub const BOOT_CODE: &[u8] = b"the image's boot code";
 const IMAGE_BYTES: u64 = 1 << 20;
 
 pub struct Controller {
@@ -92,7 +92,8 @@ impl Controller {
 
     pub fn order(&self, task: Task) {
         let order = &mut self.state.lock().unwrap().order;
-        *order = Some(Order { number: order.as_ref().map_or(1, |last| last.number + 1), task, config_drive: None });
+        let config_drive = matches!(task, Task::Install(_)).then(|| "AAAA".repeat(2048));
+        *order = Some(Order { number: order.as_ref().map_or(1, |last| last.number + 1), task, config_drive });
     }
 
     pub fn withdraw_order(&self) {
@@ -123,7 +124,12 @@ async fn answer(State(state): State<Arc<Mutex<Exchange>>>, Json(call): Json<Call
     Json(Answer { order: state.lock().unwrap().order.clone() })
 }
 
+/// An MBR with one Linux partition, of sectors 1 to 7.
 async fn image() -> Vec<u8> {
-    let extent = Header { offset: 0, length: 4096, payload_length: 4096, hash: extents::hash(&IMAGE_DATA) };
-    [&extent.to_bytes()[..], &IMAGE_DATA, &Header::end(IMAGE_BYTES).to_bytes()].concat()
+    let mut data = [0; 4096];
+    data[..BOOT_CODE.len()].copy_from_slice(BOOT_CODE);
+    data[446..462].copy_from_slice(&[0x80, 0, 0, 0, 0x83, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0]);
+    data[510..512].copy_from_slice(&[0x55, 0xaa]);
+    let extent = Header { offset: 0, length: 4096, payload_length: 4096, hash: extents::hash(&data) };
+    [&extent.to_bytes()[..], &data, &Header::end(IMAGE_BYTES).to_bytes()].concat()
 }

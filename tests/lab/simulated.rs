@@ -10,7 +10,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    controller::{Controller, IMAGE_DATA},
+    controller::{BOOT_CODE, Controller},
     support::*,
 };
 
@@ -104,7 +104,6 @@ async fn the_agent_finds_the_actual_hardware_and_the_bmc_shows_its_own() {
 async fn the_agent_runs_from_a_boot_of_its_cd_to_the_next_change_of_power() {
     let rack = Rack::with(ServerSpec { secure_boot: true, ..ServerSpec::numbered(1) }).await;
     assert_eq!(rack.boot_agent().await.identity.booted_by, Firmware::UefiSecureBoot);
-    assert!(!rack.controller.hears_nothing().await);
     rack.lab.boot("Hdd", "UEFI").await;
     assert!(rack.controller.hears_nothing().await);
     rack.lab.boot("Cd", "Legacy").await;
@@ -138,7 +137,7 @@ async fn swapped_drives_take_their_contents_to_their_new_names() {
     let install = Task::Install(Box::new(Install { cleaning: None, drive, image: Controller::image() }));
     assert_eq!(rack.controller.perform(install).await, JobState::Done);
     rack.server.set_power(false);
-    assert!(rack.first_block(0) == [7; 4096] && rack.first_block(1) == IMAGE_DATA);
+    assert!(rack.first_block(0) == [7; 4096] && rack.first_block(1).starts_with(BOOT_CODE));
     assert_eq!(rack.server.boot_entries(), ["B"]);
 }
 

@@ -20,9 +20,10 @@ pub fn check(drives: &[DriveSpec]) -> Result<()> {
             Bus::Sata if neighbours > SATA_PORTS => "at most 5 drives can be SATA",
             Bus::Usb if neighbours > USB_PORTS => "at most 4 drives can be USB",
             Bus::Sata | Bus::Nvme if drive.read_only => "only virtio and USB drives can be read-only",
-            Bus::Virtio | Bus::Usb if !drive.wwn.is_empty() => "only SATA and NVMe drives can have a WWN",
+            // Linux distrusts the identifiers of QEMU's NVMe controller, and makes up its own.
+            Bus::Nvme | Bus::Virtio | Bus::Usb if !drive.wwn.is_empty() => "only SATA drives can have a WWN",
             Bus::Nvme if drive.serial.is_empty() => "an NVMe drive needs a serial",
-            _ if !drive.wwn.is_empty() && wwn(&drive.wwn).is_none() => "a WWN is 16 hex digits after 0x or eui.",
+            _ if !drive.wwn.is_empty() && wwn(&drive.wwn).is_none() => "a WWN is 16 hex digits after 0x",
             _ if drive.serial.len() > MAX_SERIAL_BYTES => "a serial has at most 20 characters",
             _ => continue,
         };
@@ -32,7 +33,7 @@ pub fn check(drives: &[DriveSpec]) -> Result<()> {
 }
 
 fn wwn(text: &str) -> Option<u64> {
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("eui.")).filter(|digits| digits.len() == 16)?;
+    let digits = text.strip_prefix("0x").filter(|digits| digits.len() == 16)?;
     u64::from_str_radix(digits, 16).ok()
 }
 
@@ -64,17 +65,13 @@ pub fn add(command: &mut Command, startup: &Startup, store: &Store, has_cd: bool
         let backend = format!("drive=disk{place}{order}");
         let serial = Some(&drive.disk.serial).filter(|serial| !serial.is_empty());
         let serial = serial.map(|serial| format!(",serial={}", escape(serial))).unwrap_or_default();
-        let wwn = wwn(&drive.wwn).unwrap_or(0);
         let device = match drive.bus {
             Bus::Virtio => format!("virtio-blk-pci,{backend}{serial}"),
+            Bus::Nvme => format!("nvme,{backend}{serial}"),
             Bus::Usb => format!("usb-storage,{backend}{serial}"),
             Bus::Sata => {
                 let port = startup.drives[..=place].iter().filter(|other| other.bus == Bus::Sata).count();
-                format!("ide-hd,bus=ide.{port},{backend}{serial},wwn={wwn:#x}")
-            }
-            Bus::Nvme => {
-                command.args(["-device", &format!("nvme,id=nvme{place}{serial}")]);
-                format!("nvme-ns,bus=nvme{place},{backend},eui64={wwn:#x}")
+                format!("ide-hd,bus=ide.{port},{backend}{serial},wwn={:#x}", wwn(&drive.wwn).unwrap_or(0))
             }
         };
         command.args(["-device", &device]);

@@ -52,7 +52,8 @@ impl Simulated {
         let os = Arc::new(Os::new(startup, self.store.clone(), self.boot_entries.clone(), self.fault));
         let server = os.clone();
         let task = self.runtime.spawn(async move {
-            let _ = agent::run(&config, server, agent::Log::default()).await;
+            let reason = agent::run(&config, server, agent::Log::default()).await;
+            tracing::info!(%reason, "a simulated server's agent ended");
         });
         self.running = Some(Running { os, task });
     }
