@@ -1,1 +1,147 @@
-//! The image cache.
+//! The image cache: fetches an image once, checks it, and packs it into the stream that agents write.
+//!
+//! - An image is `Ready` only if it had the digest asked for, came from the URL asked for, and can be installed.
+//! - No file that an image names is ever opened.
+//! - All files, finished or not, together stay under the size limit, and no other file is ever deleted.
+//! - Memory does not grow with the image.
+//!
+//! `board` decides what to start, `prepare` is the work on one image from end to end, and `store` owns the directory.
+
+mod attempt;
+mod board;
+mod digest;
+mod disk;
+mod download;
+mod entry;
+mod error;
+mod format;
+mod origin;
+mod pack;
+mod prepare;
+mod qemu;
+mod request;
+mod slot;
+mod store;
+mod sums;
+mod table;
+mod unpack;
+
+use std::{
+    io,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use jiff::Timestamp;
+
+use self::{board::Board, prepare::Workshop, slot::Asker};
+use crate::{api::Image, protocol::PackedImage};
+
+/// Work stops, and the directory is let go, once every clone and every stream is dropped.
+#[derive(Clone)]
+pub struct Images(Arc<Board>);
+
+#[derive(Clone, Debug)]
+pub struct CacheSettings {
+    pub dir: PathBuf,
+    pub limit_bytes: u64,
+}
+
+/// What only tests have a reason to change.
+#[derive(Clone, Debug)]
+pub struct Tuning {
+    pub qemu_img: PathBuf,
+    /// How long hosts share one reading of a sums file.
+    pub sums_fresh_for: Duration,
+    /// For how long after a host last asked its work goes on and its image is spared from eviction.
+    pub wanted_for: Duration,
+    /// The first wait after a failure that cost little. All other waits are multiples of it.
+    pub first_retry: Duration,
+    /// How long an origin may send nothing.
+    pub stall: Duration,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            qemu_img: "qemu-img".into(),
+            sums_fresh_for: Duration::from_secs(10),
+            wanted_for: Duration::from_secs(5 * 60),
+            first_retry: Duration::from_secs(10),
+            stall: Duration::from_secs(30),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Working {
+        step: &'static str,
+        /// Of this step.
+        percent: Option<u8>,
+        /// The start of this attempt.
+        since: Timestamp,
+    },
+    Ready {
+        image: PackedImage,
+        /// In lower-case hex, whether the spec gave it or a sums file did.
+        digest: String,
+    },
+    Failed {
+        message: String,
+        /// `None` if only a change of the spec can help.
+        retry_at: Option<Timestamp>,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("another process uses the image cache in {}; give each its own directory", .0.display())]
+    InUse(PathBuf),
+    #[error("cannot use {} for the image cache: {source}", dir.display())]
+    Directory { dir: PathBuf, source: io::Error },
+    #[error("cannot set up TLS for image downloads; install CA certificates or set SSL_CERT_FILE: {0}")]
+    Tls(#[source] reqwest::Error),
+}
+
+impl Images {
+    /// Locks the directory, making it if need be, and takes over what an earlier run left there.
+    /// The process must have a TLS crypto provider by now.
+    pub fn open(settings: CacheSettings) -> Result<Self, OpenError> {
+        Self::open_tuned(settings, Tuning::default())
+    }
+
+    pub fn open_tuned(settings: CacheSettings, tuning: Tuning) -> Result<Self, OpenError> {
+        Ok(Self(Arc::new(Board::new(Workshop::open(&settings, tuning)?))))
+    }
+
+    /// Starts or joins the work in the background, on the current tokio runtime. Call it for as long as the image is
+    /// needed: that keeps the work going and the image in the cache.
+    pub fn want(&self, image: &Image) -> Status {
+        self.0.ask(image, Asker::Host)
+    }
+
+    /// Resolves once [`Self::want`] would stop answering `Working`. Waiting counts as wanting.
+    pub async fn settled(&self, image: &Image) {
+        loop {
+            let changed = self.0.changed.notified();
+            if !matches!(self.0.ask(image, Asker::Watcher), Status::Working { .. }) {
+                return;
+            }
+            let _ = tokio::time::timeout(self.0.workshop.tuning.wanted_for / 4, changed).await;
+        }
+    }
+
+    /// The [`crate::protocol::extents`] that end after the disk offset `from`, or `None` if the image is not cached.
+    /// Damage ends the stream with an error before a wrong byte leaves, and the next `want` fetches the image again.
+    pub async fn stream(&self, id: &str, from: u64) -> io::Result<Option<BoxStream<'static, io::Result<Bytes>>>> {
+        entry::stream(self.0.workshop.store.clone(), id.to_owned(), from).await
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

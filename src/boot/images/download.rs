@@ -1,0 +1,218 @@
+//! Fetches a file and proves its digest. Receiving, hashing and writing run side by side.
+//!
+//! The file is always a prefix of what the origin sent, so a later attempt or a later run can go on from it. The
+//! digest decides whether the pieces belonged together.
+
+use std::{
+    os::unix::fs::FileExt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use reqwest::{
+    Response, StatusCode,
+    header::{CONTENT_RANGE, ETAG, HeaderMap, HeaderValue, IF_RANGE, LAST_MODIFIED, RANGE},
+};
+
+use super::{
+    attempt::Attempt,
+    digest::Hasher,
+    disk,
+    error::{Error, Result},
+    format,
+    origin::{Cause, Origins},
+    prepare::DOWNLOADING,
+    request::{Source, shown},
+    store::{Held, Name, Store},
+};
+
+const BATCH_BYTES: usize = 1 << 20;
+const BATCH_TIME: Duration = Duration::from_millis(250);
+/// Requests in a row that may get no further than an earlier one did.
+const FRUITLESS_TRIES: u32 = 3;
+
+pub struct Download<'a> {
+    origins: &'a Origins,
+    store: &'a Arc<Store>,
+    source: &'a Source,
+    attempt: &'a Attempt,
+    /// For `If-Range`: names the version of the file that is being received.
+    validator: Option<HeaderValue>,
+    /// Pieces were joined with no validator to say that they are of one version.
+    joined_blindly: bool,
+    began_again: bool,
+}
+
+struct Received {
+    file: Held,
+    hasher: Hasher,
+}
+
+enum Ending {
+    Complete,
+    Cut(Cause),
+    NoBody(Cause),
+}
+
+impl<'a> Download<'a> {
+    pub fn new(origins: &'a Origins, store: &'a Arc<Store>, source: &'a Source, attempt: &'a Attempt) -> Self {
+        Self { origins, store, source, attempt, validator: None, joined_blindly: false, began_again: false }
+    }
+
+    pub async fn run(mut self) -> Result<Held> {
+        let Source { url, digest: expected } = self.source;
+        let mut received = self.left_over().await?;
+        self.attempt.begin(DOWNLOADING);
+        let (mut furthest, mut fruitless, mut was_cut, mut may_begin_again) = (received.file.len(), 0, false, true);
+        while received.file.len() == 0 || received.hasher.digest() != *expected {
+            let ending;
+            (received, ending) = self.transfer(received).await?;
+            let cause = match ending {
+                Ending::Complete if received.hasher.digest() == *expected => break,
+                Ending::Complete if self.joined_blindly && std::mem::take(&mut may_begin_again) => {
+                    (received, furthest) = (self.emptied(received).await?, 0);
+                    continue;
+                }
+                Ending::Complete => {
+                    let found = received.hasher.digest();
+                    return Err(Error::Mismatch { url: shown(url), found, expected: expected.clone() });
+                }
+                Ending::NoBody(cause) if !was_cut => return Err(cause.at(url)),
+                Ending::NoBody(cause) | Ending::Cut(cause) => cause,
+            };
+            was_cut = true;
+            fruitless = if received.file.len() > furthest && !self.began_again { 0 } else { fruitless + 1 };
+            furthest = furthest.max(received.file.len());
+            if fruitless == FRUITLESS_TRIES {
+                let cannot_resume = Error::CannotResume { url: shown(url), cause: cause.0.clone() };
+                return Err(if self.began_again { cannot_resume } else { cause.at(url) });
+            }
+            self.attempt.unless_stopped(tokio::time::sleep(Duration::from_secs(fruitless.into()))).await?;
+        }
+        Ok(received.file)
+    }
+
+    async fn left_over(&self) -> Result<Received> {
+        let (store, name) = (self.store.clone(), Name::download(&self.source.id()));
+        let mut hasher = Hasher::new(self.source.digest.algorithm());
+        self.attempt.begin("Checking what was downloaded before");
+        let hash = move |attempt: &Attempt| {
+            let file = store.hold_or_create(name)?;
+            let mut buffer = vec![0; BATCH_BYTES];
+            for offset in (0..file.len()).step_by(BATCH_BYTES) {
+                buffer.truncate((file.len() - offset).min(BATCH_BYTES as u64) as usize);
+                file.reader().read_exact_at(&mut buffer, offset)?;
+                hasher.update(&buffer);
+                attempt.advance(offset, file.len())?;
+            }
+            Ok(Received { file, hasher })
+        };
+        self.attempt.blocking(hash).await
+    }
+
+    async fn emptied(&mut self, Received { mut file, .. }: Received) -> Result<Received> {
+        self.joined_blindly = false;
+        let hasher = Hasher::new(self.source.digest.algorithm());
+        self.attempt.blocking(|_| file.empty().map(|()| Received { file, hasher })).await
+    }
+
+    /// One request, for all that is missing.
+    async fn transfer(&mut self, mut received: Received) -> Result<(Received, Ending)> {
+        let from = received.file.len();
+        let mut headers = HeaderMap::new();
+        if from > 0 {
+            headers.extend(HeaderValue::try_from(format!("bytes={from}-")).ok().map(|range| (RANGE, range)));
+            headers.extend(self.validator.clone().map(|validator| (IF_RANGE, validator)));
+        }
+        let response = match self.attempt.unless_stopped(self.origins.get(&self.source.url, headers)).await? {
+            Ok(response) => response,
+            Err(cause) => return Ok((received, Ending::NoBody(cause))),
+        };
+        let total = match (response.status(), content_range(response.headers())) {
+            (StatusCode::OK, _) => {
+                if from > 0 {
+                    (received, self.began_again) = (self.emptied(received).await?, true);
+                }
+                response.content_length()
+            }
+            (StatusCode::PARTIAL_CONTENT, Some((start, total))) if start == from => {
+                self.joined_blindly |= from > 0 && self.validator.is_none();
+                self.began_again = false;
+                total
+            }
+            (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE, _) if from > 0 => {
+                self.began_again = true;
+                return Ok((self.emptied(received).await?, Ending::Cut(Cause("the connection was cut".into()))));
+            }
+            (status, _) => return Ok((received, Ending::NoBody(Cause::of_status(status)))),
+        };
+        self.validator = validator(response.headers());
+        self.receive(received, response, total.unwrap_or(0)).await
+    }
+
+    /// A `total` of zero is an unknown one.
+    async fn receive(&self, mut received: Received, mut body: Response, total: u64) -> Result<(Received, Ending)> {
+        let (mut batch, mut ending) = self.next_batch(&mut body).await?;
+        let limit = self.store.limit();
+        // The zeros of a raw image take no room, so its length says nothing.
+        if total > limit && received.file.len() == 0 && batch.first().is_some_and(|head| !format::may_be_raw(head)) {
+            return Err(Error::LargerThanCache { bytes: total, limit });
+        }
+        if total > disk::MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let ending = loop {
+            if let Some(ending) = ending {
+                received = self.keep(received, batch).await?;
+                break ending;
+            }
+            let (kept, next) = {
+                let (keep, next) = (self.keep(received, batch), self.next_batch(&mut body));
+                tokio::join!(keep, next)
+            };
+            (received, (batch, ending)) = (kept?, next?);
+            self.attempt.advance(received.file.len(), total)?;
+        };
+        let short = matches!(ending, Ending::Complete) && received.file.len() < total;
+        Ok((received, if short { Ending::Cut(Cause("the server sent only a part".into())) } else { ending }))
+    }
+
+    async fn next_batch(&self, body: &mut Response) -> Result<(Vec<Bytes>, Option<Ending>)> {
+        let (mut batch, mut bytes, started) = (Vec::new(), 0, Instant::now());
+        while bytes < BATCH_BYTES && started.elapsed() < BATCH_TIME {
+            match self.attempt.unless_stopped(body.chunk()).await? {
+                Ok(Some(chunk)) => {
+                    bytes += chunk.len();
+                    batch.push(chunk);
+                }
+                Ok(None) => return Ok((batch, Some(Ending::Complete))),
+                Err(error) => return Ok((batch, Some(Ending::Cut(self.origins.cause(error))))),
+            }
+        }
+        Ok((batch, None))
+    }
+
+    async fn keep(&self, Received { mut file, mut hasher }: Received, batch: Vec<Bytes>) -> Result<Received> {
+        let same_batch = batch.clone();
+        let (file, hasher) = tokio::join!(
+            self.attempt.blocking(move |_| batch.iter().try_for_each(|chunk| file.append_sparse(chunk)).map(|()| file)),
+            self.attempt.blocking(move |_| {
+                same_batch.iter().for_each(|chunk| hasher.update(chunk));
+                Ok(hasher)
+            })
+        );
+        Ok(Received { file: file?, hasher: hasher? })
+    }
+}
+
+/// The first byte, and the length of the whole file if the server knows it.
+fn content_range(headers: &HeaderMap) -> Option<(u64, Option<u64>)> {
+    let (range, total) = headers.get(CONTENT_RANGE)?.to_str().ok()?.strip_prefix("bytes ")?.split_once('/')?;
+    Some((range.split_once('-')?.0.parse().ok()?, total.parse().ok()))
+}
+
+/// A weak tag never satisfies `If-Range`.
+fn validator(headers: &HeaderMap) -> Option<HeaderValue> {
+    headers.get(ETAG).filter(|tag| !tag.as_bytes().starts_with(b"W/")).or(headers.get(LAST_MODIFIED)).cloned()
+}

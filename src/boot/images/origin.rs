@@ -1,0 +1,115 @@
+//! HTTP to the servers that hosts name. Proxy variables and the system's CA certificates apply.
+
+use std::{error::Error as StdError, io, time::Duration};
+
+use reqwest::{
+    Client, Response, StatusCode,
+    header::{ACCEPT_ENCODING, HeaderMap},
+};
+use url::Url;
+
+use super::{
+    digest::Digest,
+    error::{Error, Result, line},
+    request::{Lookup, shown},
+    sums,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Origins {
+    client: Client,
+    stall: Duration,
+}
+
+/// Why a request failed, without its URL.
+pub struct Cause(pub String);
+
+impl Cause {
+    pub fn at(self, url: &Url) -> Error {
+        Error::Fetch { url: shown(url), cause: self.0 }
+    }
+
+    pub fn of_status(status: StatusCode) -> Self {
+        Self(format!("the server answered {status}"))
+    }
+}
+
+impl Origins {
+    pub fn new(stall: Duration) -> reqwest::Result<Self> {
+        let client = Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(stall)
+            .pool_max_idle_per_host(0)
+            // It would hand a signed query to wherever a redirect leads.
+            .referer(false)
+            // Checksums are of the file as it is stored, even if the server calls its `.gz` an encoding.
+            .no_gzip()
+            .no_zstd()
+            .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
+            .build()?;
+        Ok(Self { client, stall })
+    }
+
+    pub async fn get(&self, url: &Url, headers: HeaderMap) -> std::result::Result<Response, Cause> {
+        let request = self.client.get(url.clone()).headers(headers).header(ACCEPT_ENCODING, "identity");
+        request.send().await.map_err(|error| self.cause(error))
+    }
+
+    pub async fn look_up(&self, lookup: &Lookup) -> Result<Digest> {
+        let limit = self.stall * 2;
+        let file = tokio::time::timeout(limit, self.read_sums(&lookup.sums))
+            .await
+            .unwrap_or_else(|_| Err(Cause(format!("it did not arrive in {} s", limit.as_secs()))))
+            .map_err(|cause| cause.at(&lookup.sums))?;
+        file.ok_or(sums::Fault::TooLarge)
+            .and_then(|file| sums::find(&file, &lookup.image, lookup.algorithm))
+            .map_err(|fault| Error::Sums { url: shown(&lookup.sums), fault })
+    }
+
+    /// `None` if it is too large.
+    async fn read_sums(&self, url: &Url) -> std::result::Result<Option<Vec<u8>>, Cause> {
+        let mut response = self.get(url, HeaderMap::new()).await?;
+        if response.status() != StatusCode::OK {
+            return Err(Cause::of_status(response.status()));
+        }
+        let mut file = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.cause(error))? {
+            if file.len() + chunk.len() > sums::MAX_BYTES {
+                return Ok(None);
+            }
+            file.extend_from_slice(&chunk);
+        }
+        Ok(Some(file))
+    }
+
+    pub fn cause(&self, error: reqwest::Error) -> Cause {
+        let error = error.without_url();
+        let root = root_cause(&error);
+        Cause(if error.is_timeout() && error.is_connect() {
+            format!("no connection in {} s", CONNECT_TIMEOUT.as_secs())
+        } else if error.is_timeout() {
+            format!("the server sent nothing for {} s", self.stall.as_secs())
+        } else if let Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) =
+            root.downcast_ref()
+        {
+            "the server's certificate is from an unknown CA; add that to the controller's SSL_CERT_FILE".into()
+        } else if error.is_builder() {
+            "the URL, or one that it redirects to, cannot be fetched over HTTP".into()
+        } else if error.is_body() || error.is_decode() {
+            format!("the connection was cut ({})", line(&root.to_string()))
+        } else {
+            line(&root.to_string())
+        })
+    }
+}
+
+/// Looks inside `io::Error`, whose `source` skips a level.
+fn root_cause<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
+    let inner = match error.downcast_ref::<io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as &(dyn StdError + 'static)),
+        None => error.source(),
+    };
+    inner.map_or(error, root_cause)
+}
