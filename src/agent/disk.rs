@@ -235,3 +235,48 @@ pub fn split(range: Range<u64>, bytes: u64) -> impl Iterator<Item = Range<u64>> 
     let end = range.end;
     range.step_by(bytes as usize).map(move |start| start..end.min(start.saturating_add(bytes)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api;
+
+    fn dirty_disk(cancel: CancellationToken) -> Disk {
+        let file = tempfile::tempfile().unwrap();
+        file.write_all_at(&vec![1; 4 << 20], 0).unwrap();
+        let drive = Drive { disk: api::Disk { size_bytes: 4 << 20, ..Default::default() }, ..Drive::default() };
+        Disk::new(Ok(file), &drive, cancel).unwrap()
+    }
+
+    #[test]
+    fn exactly_the_range_is_zeroed_with_or_without_the_help_of_the_device() {
+        for helps in [true, false] {
+            let disk = dirty_disk(CancellationToken::new());
+            disk.zeroes_truly.store(helps, Relaxed);
+            disk.zero(4096..3 * MIB).unwrap();
+            let expected = [vec![1; 4096], vec![0; (3 << 20) - 4096], vec![1; 1 << 20]].concat();
+            assert!(disk.read(0, 4 << 20).unwrap() == expected);
+        }
+    }
+
+    #[test]
+    fn what_direct_io_refuses_goes_through_the_page_cache() {
+        let disk = dirty_disk(CancellationToken::new());
+        disk.write(3, b"odd").unwrap();
+        disk.sync().unwrap();
+        assert_eq!(disk.read(2, 5).unwrap(), b"\x01odd\x01");
+    }
+
+    #[test]
+    fn nothing_is_written_past_the_end_or_after_cancellation() {
+        let cancel = CancellationToken::new();
+        let disk = dirty_disk(cancel.clone());
+        assert!(matches!(disk.zero(4 * MIB..5 * MIB), Err(Failure::Transfer { .. })));
+        cancel.cancel();
+        for outcome in [disk.zero(0..MIB), disk.overwrite(0..MIB), disk.scrub(split(0..MIB, MIB))] {
+            assert!(matches!(outcome, Err(Failure::Cancelled)));
+        }
+        let untouched = Disk { cancel: CancellationToken::new(), ..disk };
+        assert!(untouched.read(0, 4 << 20).unwrap() == vec![1; 4 << 20]);
+    }
+}

@@ -81,3 +81,52 @@ impl Source {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use futures::{FutureExt, future, stream};
+
+    use super::*;
+
+    const BRIEF: Patience =
+        Patience { stall: Duration::from_millis(20), overall: Duration::from_millis(100), pause: Duration::default };
+
+    /// Each connection gives two bytes and then falls silent.
+    fn stalling(requests: Arc<Mutex<Vec<u64>>>) -> Source {
+        let connect: Connect = Box::new(move |from| {
+            requests.lock().unwrap().push(from);
+            future::ok(stream::iter([Ok(Bytes::from_static(b"ab"))]).chain(stream::pending()).boxed()).boxed()
+        });
+        Source::new(connect, BRIEF, Log::default())
+    }
+
+    #[tokio::test]
+    async fn stalled_connections_are_replaced_for_as_long_as_each_brings_something() {
+        let requests = Arc::default();
+        let mut source = stalling(Arc::clone(&requests));
+        for from in 0..10 {
+            let mut byte = [0];
+            assert!(source.fill(&mut byte, from).await.unwrap());
+            assert_eq!(&byte, b"a");
+            source.note_progress();
+            assert!(!source.fill(&mut [0; 2], from).await.unwrap());
+        }
+        assert_eq!(*requests.lock().unwrap(), Vec::from_iter(0..10));
+    }
+
+    #[tokio::test]
+    async fn patience_runs_out_without_progress() {
+        let unanswered = Source::new(Box::new(|_| future::pending().boxed()), BRIEF, Log::default());
+        for mut source in [stalling(Arc::default()), unanswered] {
+            let mut outcome = Ok(false);
+            for _ in 0..10 {
+                if outcome.is_ok() {
+                    outcome = source.fill(&mut [0; 3], 0).await;
+                }
+            }
+            assert!(matches!(outcome, Err(Failure::Starved { cause, .. }) if cause.contains("sent nothing")));
+        }
+    }
+}

@@ -115,3 +115,80 @@ fn free_entry(used: &[bool]) -> Result<usize, Unfit> {
 fn bytes_of(first_sector: u64, sectors: u64, sector_bytes: u64) -> Range<u64> {
     first_sector.saturating_mul(sector_bytes)..first_sector.saturating_add(sectors).saturating_mul(sector_bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use gptman::{GPT, GPTHeader};
+
+    use super::*;
+
+    const SIZES: Sizes = Sizes { disk_bytes: 8 * MIB, sector_bytes: 512, image_bytes: 2 * MIB, config_drive_bytes: 1 };
+
+    /// A head whose checksums are right and whose numbers may be anything.
+    fn wild_head(random: &mut fastrand::Rng) -> Vec<u8> {
+        let mut number = |sane: u64| match random.u8(..16) {
+            0 => random.u64(..),
+            1 => u64::MAX - random.u64(..3),
+            2 => random.u64(..4),
+            3 => random.u64(..20_000),
+            _ => sane,
+        };
+        let mut disk = Cursor::new(vec![0; SIZES.image_bytes as usize]);
+        let mut gpt = GPT::new_from(&mut disk, 512, [1; 16]).unwrap();
+        gpt[1].partition_type_guid = [2; 16];
+        (gpt[1].starting_lba, gpt[1].ending_lba) = (number(2048), number(3000));
+        let entries: Vec<_> = gpt.iter().map(|(_, entry)| entry.clone()).collect();
+        gpt.header.write_into(&mut disk, 512, &entries).unwrap();
+        GPT::write_protective_mbr_into(&mut disk, 512).unwrap();
+        let mut head = disk.into_inner();
+        head.truncate(HEAD_BYTES as usize);
+
+        let sane = gpt.header;
+        let header = GPTHeader {
+            backup_lba: number(sane.backup_lba),
+            first_usable_lba: number(sane.first_usable_lba),
+            partition_entry_lba: number(2),
+            number_of_partition_entries: number(128) as u32,
+            size_of_partition_entry: number(128) as u32,
+            ..sane
+        };
+        let mut put = |offset: usize, bytes: &[u8]| head[offset..][..bytes.len()].copy_from_slice(bytes);
+        put(450, &[number(0xee) as u8]);
+        put(454, &number(1 | 4095 << 32).to_le_bytes());
+        put(512 + 16, &header.generate_crc32_checksum().to_le_bytes());
+        put(512 + 32, &header.backup_lba.to_le_bytes());
+        put(512 + 40, &header.first_usable_lba.to_le_bytes());
+        put(512 + 72, &header.partition_entry_lba.to_le_bytes());
+        put(512 + 80, &header.number_of_partition_entries.to_le_bytes());
+        put(512 + 84, &header.size_of_partition_entry.to_le_bytes());
+        head
+    }
+
+    #[test]
+    fn no_table_leads_outside_the_disk() {
+        let (mut random, mut fitted) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..300 {
+            let mut head = wild_head(&mut random);
+            let read = |offset: u64, length: usize| {
+                assert!(length as u64 <= MIB);
+                let rest = head.get(offset as usize..).unwrap_or_default();
+                let held = &rest[..length.min(rest.len())];
+                Ok([held, &vec![0; length - held.len()]].concat())
+            };
+            let found = survey(&read, SIZES.disk_bytes, 512).unwrap();
+            let mut ranges = found.partitions.iter().chain(&found.outlying_tables);
+            assert!(ranges.all(|range| range.start < range.end && range.end <= SIZES.disk_bytes));
+
+            let Ok(Layout { config_drive, gpt }) = fit(&mut head, SIZES, [3; 16]) else { continue };
+            fitted += 1;
+            assert!(SIZES.image_bytes <= config_drive.start && config_drive.end <= SIZES.disk_bytes);
+            if let Some(gpt) = gpt {
+                assert!(gpt.old_backup.end <= SIZES.image_bytes && config_drive.end <= gpt.backup_offset);
+                assert_eq!(gpt.backup_offset + gpt.backup.len() as u64, SIZES.disk_bytes);
+            }
+        }
+        assert!((30..270).contains(&fitted), "{fitted}");
+    }
+}
