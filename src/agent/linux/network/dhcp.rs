@@ -132,15 +132,20 @@ impl Dhcp {
             state.clients.push(Client { interface: interface.to_owned(), rank, lease: None });
         }
         let client = state.clients.iter_mut().find(|client| client.interface == interface);
-        let Some(client) = client.filter(|client| client.lease != lease) else { return };
-        if let Some(old) = std::mem::replace(&mut client.lease, lease) {
-            self.log.say(format!("the lease of {} on {interface} has ended or changed", old.address));
-            self.ip(&words(&format!("route flush table {}", client.rank)));
-            self.ip(&words(&format!("address delete {} dev {interface}", old.address)));
-        }
-        if let Some(lease) = &client.lease {
-            lease.commands(interface, client.rank).iter().for_each(|command| self.ip(command));
-            self.log.say(format!("DHCP gave {interface} the address {}", lease.address));
+        let Some(client) = client else { return };
+        let old = std::mem::replace(&mut client.lease, lease);
+        let commands = |lease: &Option<Lease>| lease.as_ref().map(|lease| lease.commands(interface, client.rank));
+        // A renewal, even one with other name servers, must not disturb a transfer.
+        if commands(&old) != commands(&client.lease) {
+            if let Some(old) = old {
+                self.log.say(format!("the lease of {} on {interface} has ended or changed", old.address));
+                self.ip(&words(&format!("route flush table {}", client.rank)));
+                self.ip(&words(&format!("address delete {} dev {interface}", old.address)));
+            }
+            if let Some(lease) = &client.lease {
+                lease.commands(interface, client.rank).iter().for_each(|command| self.ip(command));
+                self.log.say(format!("DHCP gave {interface} the address {}", lease.address));
+            }
         }
         self.write_resolv_conf(&state);
     }
