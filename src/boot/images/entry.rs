@@ -19,11 +19,12 @@ use super::{
 };
 use crate::protocol::{
     PackedImage,
-    extents::{HEADER_BYTES, Header, MAX_EXTENT_BYTES},
+    extents::{BLOCK_BYTES, HEADER_BYTES, Header, MAX_EXTENT_BYTES},
 };
 
 /// How much of the disk one record covers. Each stream has about two in memory.
 pub const WINDOW_BYTES: usize = MAX_EXTENT_BYTES as usize / 2;
+const MAX_BODY_BYTES: usize = WINDOW_BYTES + WINDOW_BYTES / BLOCK_BYTES as usize * HEADER_BYTES;
 /// To be raised when this layout or that of the extents changes.
 const VERSION: u32 = 1;
 const FRAME_BYTES: usize = 32;
@@ -114,7 +115,8 @@ impl Reader {
         // The time of change carries the order of eviction over a restart.
         let _ = file.reader().set_modified(SystemTime::now());
         let mut reader = Self { file, position: 0 };
-        let summary = reader.next_body(None).ok().flatten().and_then(|body| serde_json::from_slice(&body).ok());
+        let summary =
+            reader.next_body(None, buffer()).ok().flatten().and_then(|body| serde_json::from_slice(&body).ok());
         let fits = |summary: &Summary| {
             summary.version == VERSION && summary.image.id == id && summary.file_bytes == reader.file.len()
         };
@@ -128,10 +130,10 @@ impl Reader {
     }
 
     /// The extents of the next record that has some which end after `from`.
-    fn next(&mut self, from: u64) -> io::Result<Option<Bytes>> {
+    fn next(&mut self, from: u64, buffer: Vec<u8>) -> io::Result<Option<Bytes>> {
         // No disk is that large, and the end of the stream must still come.
         let from = from.min(u64::MAX - 1);
-        let Some(mut body) = self.next_body(Some(from)).inspect_err(|error| self.discard(error))? else {
+        let Some(mut body) = self.next_body(Some(from), buffer).inspect_err(|error| self.discard(error))? else {
             return Ok(None);
         };
         while let Some(Ok(header)) = body.first_chunk().map(Header::from_bytes)
@@ -142,20 +144,21 @@ impl Reader {
         Ok(Some(body))
     }
 
-    fn next_body(&mut self, ending_after: Option<u64>) -> io::Result<Option<Bytes>> {
+    fn next_body(&mut self, ending_after: Option<u64>, mut body: Vec<u8>) -> io::Result<Option<Bytes>> {
         let file = self.file.reader();
         while self.position < self.file.len() {
             let mut frame = [0; FRAME_BYTES];
             file.read_exact_at(&mut frame, self.position)?;
             let mut fields = &frame[..];
             let [length, disk_end, hash, seal] = std::array::from_fn(|_| fields.get_u64_le());
-            if seal != xxh3_64_with_seed(&frame[..FRAME_BYTES - 8], self.position) || length > MAX_EXTENT_BYTES.into() {
+            if seal != xxh3_64_with_seed(&frame[..FRAME_BYTES - 8], self.position) || length > body.len() as u64 {
                 return Err(damaged());
             }
             let body_position = self.position + FRAME_BYTES as u64;
             self.position = body_position + length;
             if ending_after.is_none_or(|from| disk_end > from) {
-                let mut body = vec![0; length as usize];
+                body.truncate(length as usize);
+                body.shrink_to_fit();
                 file.read_exact_at(&mut body, body_position)?;
                 return if xxh3_64(&body) == hash { Ok(Some(body.into())) } else { Err(damaged()) };
             }
@@ -169,6 +172,10 @@ impl Reader {
     }
 }
 
+fn buffer() -> Vec<u8> {
+    vec![0; MAX_BODY_BYTES]
+}
+
 fn damaged() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "the cached image is damaged")
 }
@@ -178,7 +185,7 @@ pub fn verify(store: &Arc<Store>, id: &str, attempt: &Attempt) -> Result<Option<
     let Some((mut reader, summary)) = Reader::open(store, id)? else { return Ok(None) };
     attempt.begin("Checking the cached image");
     loop {
-        match reader.next(0) {
+        match reader.next(0, buffer()) {
             Ok(Some(_)) => attempt.advance(reader.position, summary.file_bytes)?,
             Ok(None) => return Ok(Some(summary)),
             Err(_) => return Ok(None),
@@ -193,7 +200,9 @@ pub async fn stream(
 ) -> io::Result<Option<BoxStream<'static, io::Result<Bytes>>>> {
     let opened = tokio::task::spawn_blocking(move || Reader::open(&store, &id)).await??;
     let next = move |mut reader: Reader| async move {
-        tokio::task::spawn_blocking(move || Ok(reader.next(from)?.map(|body| (body, reader)))).await?
+        // Made here, because the allocator keeps what is freed for each thread, and there are many blocking ones.
+        let buffer = buffer();
+        tokio::task::spawn_blocking(move || Ok(reader.next(from, buffer)?.map(|body| (body, reader)))).await?
     };
     Ok(opened.map(|(reader, _)| futures::stream::try_unfold(reader, next).boxed()))
 }
