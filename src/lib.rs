@@ -10,3 +10,9 @@ pub mod identity;
 pub mod lab;
 pub mod lifecycle;
 pub mod protocol;
+mod text;
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with nothing but a C compiler")]
+fn crypto_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}

@@ -34,3 +34,26 @@ subjects:
   - kind: ServiceAccount
     name: rackwright
     namespace: rackwright-system
+---
+# For the Secret rackwright-boot, which the controller makes when it is first given a ramdisk.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rackwright
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rackwright
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: rackwright
+subjects:
+  - kind: ServiceAccount
+    name: rackwright
+    namespace: rackwright-system

@@ -120,7 +120,6 @@ impl Context {
             }
             Task::Clean(cleaning) => clean::clean(self, &cleaning)?,
             Task::Install(install) => install::install(self, &install, order.config_drive)?,
-            Task::Rest => {}
         }
         Ok(JobState::Done)
     }

@@ -9,7 +9,7 @@ use super::{
     client::{Client, Setback, retry_pause},
     job::{Means, Running},
 };
-use crate::protocol::{Answer, BootConfig, Call, Job, Order};
+use crate::protocol::{Answer, BootConfig, Call, Job, JobState, Order};
 
 /// The least time from one call to the next, unless a job began or ended in between.
 const CALL_SPACING: Duration = Duration::from_millis(500);
@@ -101,7 +101,12 @@ impl Work {
     fn report(&mut self) -> Option<Job> {
         match self {
             Self::None => None,
-            Self::Running { job, .. } => Some(job.report()),
+            Self::Running { job, next } => {
+                let report = job.report();
+                // Otherwise the controller would take its new order for lost.
+                let state = JobState::Running { step: "Waiting for the last job to stop".into(), percent: None };
+                Some(next.as_ref().map_or(report, |order| Job { number: order.number, state }))
+            }
             Self::Ended(job) => Some(job.clone()),
         }
     }

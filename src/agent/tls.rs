@@ -7,23 +7,18 @@ use std::sync::Arc;
 use rustls::{
     ClientConfig, DigitallySignedStruct, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
+    crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 use sha2::{Digest, Sha256};
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no more than a C compiler")]
-fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
 pub fn random<const N: usize>() -> Option<[u8; N]> {
     let mut bytes = [0; N];
-    provider().secure_random.fill(&mut bytes).ok().map(|()| bytes)
+    crate::crypto_provider().secure_random.fill(&mut bytes).ok().map(|()| bytes)
 }
 
 pub fn pinned_to(sha256: [u8; 32]) -> Result<ClientConfig, rustls::Error> {
-    let provider = provider();
+    let provider = crate::crypto_provider();
     let pin = Pin { sha256, algorithms: provider.signature_verification_algorithms };
     Ok(ClientConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?

@@ -1,7 +1,6 @@
 //! Talking to BMCs. Everything that a BMC says is bounded and cleaned before it leaves this module.
 
 mod redfish;
-mod text;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
@@ -11,6 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::{
     identity::{BmcAddress, BmcHost, ObjectName, Protocol},
     lifecycle::{BmcFailure, Cause, Effect, Inventory, Query, Reading},
+    text,
 };
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(15);

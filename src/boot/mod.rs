@@ -1,5 +1,79 @@
 //! What a booting server talks to: its boot media, the agent API and the image cache.
+//!
+//! Nothing here decides. A host's record says which boot may be served, and orders come from its pass.
 
+mod agent_api;
 pub mod config_drive;
 pub mod images;
+mod keys;
+mod media;
 pub mod ramdisk;
+mod server;
+mod sessions;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use images::Images;
+pub use keys::{Keys, KeysError, Pem};
+use ramdisk::Ramdisk;
+pub use server::{Listeners, serve};
+use sessions::Sessions;
+
+use crate::{
+    identity::Uid,
+    lifecycle::{AgentNews, Ticket},
+    protocol::{Order, network::NetworkData},
+};
+
+/// What the routes need to know of hosts.
+#[async_trait]
+pub trait Hosts: Send + Sync {
+    /// Until then, a host that is not known may yet exist.
+    fn are_listed(&self) -> bool;
+    fn ticket(&self, host: &Uid) -> Option<Ticket>;
+    async fn network(&self, host: &Uid) -> Result<Option<NetworkData>, String>;
+    fn wake(&self, host: &Uid);
+}
+
+pub struct Settings {
+    pub ramdisk: Ramdisk,
+    pub images: Images,
+    /// Where agents call. These two have no final slash.
+    pub agent_url: String,
+    /// Where BMCs fetch.
+    pub media_url: String,
+    /// How long an idle agent's call is held.
+    pub hold: Duration,
+}
+
+pub struct Boot {
+    settings: Settings,
+    keys: Keys,
+    sessions: Sessions,
+}
+
+#[derive(Clone)]
+struct Routes {
+    boot: Arc<Boot>,
+    hosts: Arc<dyn Hosts>,
+}
+
+impl Boot {
+    pub fn new(settings: Settings, keys: Keys) -> Self {
+        Self { settings, keys, sessions: Sessions::default() }
+    }
+
+    pub fn images(&self) -> &Images {
+        &self.settings.images
+    }
+
+    pub fn news(&self, host: &Uid, ticket: &Ticket) -> AgentNews {
+        let media_url = format!("{}{}", self.settings.media_url, media::path(&self.keys, host, ticket));
+        AgentNews { media_url, ..self.sessions.news(host, ticket) }
+    }
+
+    pub fn order(&self, host: &Uid, ticket: &Ticket, order: Order) {
+        self.sessions.post(host, ticket, order);
+    }
+}

@@ -11,6 +11,7 @@ use kube::{
     Api, Resource,
     api::{ObjectMeta, PostParams},
 };
+use tokio::task::JoinHandle;
 use tracing::Instrument;
 
 use super::{Context, call};
@@ -20,9 +21,9 @@ use crate::{
 };
 
 /// Takes the host's news. An event that cannot be written is lost: the status is the authority.
-pub fn publish(context: &Arc<Context>, host: &mut Host) {
+pub fn publish(context: &Arc<Context>, host: &mut Host) -> Option<JoinHandle<()>> {
     let news = std::mem::take(&mut host.news);
-    let Some(headline) = news.iter().rfind(|notice| notice.warning).or(news.last()) else { return };
+    let headline = news.iter().rfind(|notice| notice.warning).or(news.last())?;
     let message = match headline.warning {
         true => headline.message.clone(),
         false => news.iter().map(|notice| notice.message.as_str()).collect::<Vec<_>>().join("; "),
@@ -58,7 +59,7 @@ pub fn publish(context: &Arc<Context>, host: &mut Host) {
             tracing::warn!(%error, "cannot write an event");
         }
     };
-    tokio::spawn(send.in_current_span());
+    Some(tokio::spawn(send.in_current_span()))
 }
 
 fn reference(consumer: &ObjectRef) -> ObjectReference {

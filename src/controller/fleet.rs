@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use jiff::Timestamp;
 use kube::api::DynamicObject;
 use tokio::{
     sync::{Notify, SetOnce},
@@ -21,7 +22,7 @@ use crate::{
 #[derive(Default)]
 pub struct Fleet {
     inner: Mutex<Inner>,
-    listed: SetOnce<()>,
+    listed: SetOnce<Timestamp>,
 }
 
 #[derive(Default)]
@@ -37,6 +38,7 @@ struct Slot {
     ahead_of_watch: Option<u64>,
     verdict_changed: bool,
     secret_changed: bool,
+    agent_called: bool,
     signal: Arc<Notify>,
     worker: Option<AbortHandle>,
 }
@@ -91,7 +93,7 @@ impl Fleet {
     }
 
     pub fn mark_listed(&self) {
-        let _ = self.listed.set(());
+        let _ = self.listed.set(Timestamp::now());
     }
 
     pub fn is_listed(&self) -> bool {
@@ -115,7 +117,7 @@ impl Fleet {
     pub fn begin_pass(&self, uid: &Uid) -> Option<Arc<Stored>> {
         let mut inner = self.lock();
         let slot = inner.slots.get_mut(uid)?;
-        slot.secret_changed = false;
+        (slot.secret_changed, slot.agent_called) = (false, false);
         Some(slot.stored.clone())
     }
 
@@ -128,6 +130,7 @@ impl Fleet {
         inner.claims.learn(&host.uid, &stored.version, resolved, discovered);
         inner.wake();
         inner.slots.get_mut(&host.uid)?.verdict_changed = false;
+        seen.listening_since = self.listed.get().copied().unwrap_or_default();
         seen.verdict = inner.claims.verdict(&host.uid);
         seen.uninformed_waiter = host.deleted.then(|| inner.claims.uninformed_waiter(&host.uid)).flatten();
         Some(stored)
@@ -157,9 +160,20 @@ impl Fleet {
     /// Resolves on any change at all, so that any edit makes a failing host try again.
     pub async fn change(&self, basis: &Stored) {
         self.until(&basis.host.uid, |slot| {
-            slot.verdict_changed || slot.secret_changed || slot.stored.version != basis.version
+            slot.verdict_changed || slot.secret_changed || slot.agent_called || slot.stored.version != basis.version
         })
         .await;
+    }
+
+    pub fn stored(&self, uid: &Uid) -> Option<Arc<Stored>> {
+        self.lock().slots.get(uid).map(|slot| slot.stored.clone())
+    }
+
+    pub fn agent_called(&self, uid: &Uid) {
+        if let Some(slot) = self.lock().slots.get_mut(uid) {
+            slot.agent_called = true;
+            slot.signal.notify_one();
+        }
     }
 
     pub fn wake_users(&self, secret: &ObjectName) {
@@ -226,6 +240,7 @@ impl Inner {
             ahead_of_watch: None,
             verdict_changed: false,
             secret_changed: false,
+            agent_called: false,
             signal: Arc::default(),
             worker: None,
         });

@@ -1,6 +1,8 @@
 //! The controller: watches feed the fleet and its claims index, and each host has one task that runs its passes.
 
+mod booting;
 mod custody;
+mod data_secrets;
 mod events;
 mod fleet;
 mod health;
@@ -10,13 +12,18 @@ mod store;
 mod watch;
 mod worker;
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
+pub use booting::{LoadError, load_keys};
 use fleet::Fleet;
 use secrets::Secrets;
 use tokio::net::TcpListener;
 
-use crate::bmc::Bmcs;
+use crate::{
+    bmc::Bmcs,
+    boot::{self, Boot, Listeners},
+    lifecycle::Site,
+};
 
 const API_TIMEOUT: Duration = Duration::from_secs(20);
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
@@ -26,6 +33,22 @@ struct Context {
     fleet: Fleet,
     secrets: Secrets,
     bmcs: Bmcs,
+    site: Arc<Site>,
+    /// There if the site has a ramdisk.
+    boot: Option<Arc<Boot>>,
+}
+
+pub struct Parts {
+    pub client: kube::Client,
+    pub bmcs: Bmcs,
+    pub health: Option<TcpListener>,
+    pub site: Site,
+    pub booting: Option<Booting>,
+}
+
+pub struct Booting {
+    pub boot: Boot,
+    pub listeners: Listeners,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,21 +62,31 @@ enum ApiError {
 }
 
 /// Runs until `stop`. Stopping at any moment is safe; only the BMC sessions need closing.
-pub async fn run(client: kube::Client, bmcs: Bmcs, health: Option<TcpListener>, stop: impl Future<Output = ()>) {
-    let context = Arc::new(Context { client, fleet: Fleet::default(), secrets: Secrets::default(), bmcs });
+pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()> {
+    let Parts { client, bmcs, health, site, booting } = parts;
+    let (boot, listeners) = booting.map(|booting| (Arc::new(booting.boot), booting.listeners)).unzip();
+    let (fleet, secrets, site) = (Fleet::default(), Secrets::default(), Arc::new(site));
+    let context = Arc::new(Context { client, fleet, secrets, bmcs, site, boot: boot.clone() });
     if let Some(listener) = health {
         tokio::spawn(health::serve(listener, context.clone()));
     }
-    tokio::select! {
-        () = watch::hosts(&context) => {}
-        () = watch::secrets(&context) => {}
-        () = stop => tracing::info!("stopping"),
-    }
+    let serve = async {
+        let Some((boot, listeners)) = boot.zip(listeners) else { return std::future::pending().await };
+        boot::serve(boot, context.clone(), listeners).await
+    };
+    let result = tokio::select! {
+        () = watch::hosts(&context) => Ok(()),
+        () = watch::secrets(&context) => Ok(()),
+        result = serve => result,
+        () = stop => Ok(()),
+    };
+    tracing::info!("stopping");
     let log_out = context.bmcs.log_out();
     context.fleet.stop_workers();
     if tokio::time::timeout(LOG_OUT_PATIENCE, log_out).await.is_err() {
         tracing::warn!("some BMC sessions could not be closed");
     }
+    result
 }
 
 /// One request to the API server, bounded in time.

@@ -2,15 +2,18 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiError, Context, secrets, store::Store};
+use super::{ApiError, Context, data_secrets, secrets, store::Store};
 use crate::{
-    api::HostSpec,
+    api::{HostSpec, Image},
     bmc::{self, Bmc, Credentials},
+    boot::images::{Images, Status},
     identity::BmcAddress,
-    lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, Need, Observed, Outcome, Stored},
+    lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, ImageState, Need, Observed, Outcome, Stored},
+    protocol::{Order, Task},
 };
 
 /// After this long, what has happened so far is stored, so that the host is not silent.
@@ -43,6 +46,9 @@ pub struct Pass<'a> {
     credentials: Option<Credentials>,
     bmc: Option<Arc<dyn Bmc>>,
     read_at: Instant,
+    config_drive: Option<Vec<u8>>,
+    /// The host has more to do as soon as the cache has finished with this.
+    pub awaited_image: Option<Image>,
 }
 
 impl<'a> Pass<'a> {
@@ -51,10 +57,12 @@ impl<'a> Pass<'a> {
             context,
             host: stored.host.clone(),
             store: Store::new(context, stored),
-            seen: Observed { retry_due, ..Observed::default() },
+            seen: Observed { retry_due, site: context.site.clone(), ..Observed::default() },
             credentials: None,
             bmc: None,
             read_at: Instant::now(),
+            config_drive: None,
+            awaited_image: None,
         }
     }
 
@@ -65,10 +73,16 @@ impl<'a> Pass<'a> {
     pub async fn run(&mut self) -> Result<Outcome, Halt> {
         let fleet = &self.context.fleet;
         for _ in 0..MAX_DECISIONS {
+            let booting = self.context.boot.as_ref().zip(self.host.ticket());
+            self.seen.agent = booting.map(|(boot, ticket)| boot.news(&self.host.uid, &ticket)).unwrap_or_default();
             self.store.stored = fleet.consult(&self.store.stored, &self.host, &mut self.seen).ok_or(Halt::Outdated)?;
             match lifecycle::decide(&self.host, &self.seen, Timestamp::now()) {
                 Decision::Observe(need) => self.observe(need).await?,
                 Decision::Advance(next) => self.host = *next,
+                Decision::Save(next) => {
+                    self.host = *next;
+                    self.save_progress("").await?;
+                }
                 Decision::Claim(next) => {
                     if fleet.take_keys(&self.store.stored, &next) {
                         self.host = *next;
@@ -78,6 +92,10 @@ impl<'a> Pass<'a> {
                 Decision::Perform { effect, host, activity } => {
                     self.host = *host;
                     self.perform(effect, &activity).await?;
+                }
+                Decision::Order { number, task, host, activity } => {
+                    self.host = *host;
+                    self.order(number, task, &activity).await?;
                 }
                 Decision::Stop(outcome) => {
                     if self.finish(&outcome).await? {
@@ -95,7 +113,7 @@ impl<'a> Pass<'a> {
             return Ok(true);
         }
         let before = self.store.stored.version.clone();
-        lifecycle::conclude(&mut self.host, outcome, self.seen.retry_due, Timestamp::now());
+        lifecycle::conclude(&mut self.host, outcome, &self.seen, Timestamp::now());
         self.store.save(&mut self.host).await?;
         if *outcome == Outcome::Release {
             // Only now do the duplicates see whether this host leaves an OS behind.
@@ -141,6 +159,21 @@ impl<'a> Pass<'a> {
                 let read = async move { bmc?.inventory(&system).await };
                 self.seen.inventory = Some(self.look("Reading the inventory from the BMC", read).await?);
             }
+            Need::BootNetwork => {
+                self.seen.boot_network = Some(data_secrets::boot_network(&context.client, &self.host).await.map(drop));
+            }
+            Need::ConfigDrive => {
+                let built = data_secrets::config_drive(&context.client, &self.host).await;
+                self.seen.config_drive = Some(built.as_ref().map(|iso| iso.len() as u64).map_err(String::clone));
+                self.config_drive = built.ok();
+            }
+            Need::Image { image, digest } => {
+                let images = context.boot.as_ref().ok_or(Halt::Outdated)?.images();
+                let pinned = Image { checksum: digest.unwrap_or_else(|| image.checksum.clone()), ..image.clone() };
+                let state = image_state(images, &pinned).await;
+                self.awaited_image = matches!(state, ImageState::Working { .. }).then_some(pinned);
+                self.seen.image = Some((image, state));
+            }
         }
         Ok(())
     }
@@ -172,13 +205,7 @@ impl<'a> Pass<'a> {
         } else {
             self.store.save_record(&self.host).await?;
         }
-        // The watch may be behind a pause or an edit. A write of ours has just proved that it is not.
-        if self.store.stored.version == before {
-            self.store.refresh().await?;
-        }
-        if self.context.fleet.interrupts(&self.store.stored) || self.read_at.elapsed() > FRESH {
-            return Err(Halt::Outdated);
-        }
+        self.confirm(&before).await?;
         let Some(Ok(reading)) = self.seen.reading.take() else { return Err(Halt::Outdated) };
 
         tracing::info!(activity, "writing to the BMC if needed");
@@ -196,12 +223,39 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    async fn order(&mut self, number: u32, task: Task, activity: &str) -> Result<(), Halt> {
+        let before = self.store.stored.version.clone();
+        self.save_progress(activity).await?;
+        // It lists the disks that are about to be erased.
+        if let Some(event) = self.store.event.take() {
+            let _ = timeout(SLOW, event).await;
+        }
+        self.confirm(&before).await?;
+        let (boot, ticket) = self.context.boot.as_ref().zip(self.host.ticket()).ok_or(Halt::Outdated)?;
+        let config_drive = self.config_drive.as_ref().map(|iso| BASE64_STANDARD.encode(iso));
+        tracing::info!(activity, "giving the agent an order");
+        boot.order(&self.host.uid, &ticket, Order { number, task, config_drive });
+        Ok(())
+    }
+
+    /// The last check before something is done to the server. `before` is the version from before the intent was saved.
+    async fn confirm(&mut self, before: &str) -> Result<(), Halt> {
+        // The watch may be behind a pause or an edit. A write of ours has just proved that it is not.
+        if self.store.stored.version == before {
+            self.store.refresh().await?;
+        }
+        if self.context.fleet.interrupts(&self.store.stored) || self.read_at.elapsed() > FRESH {
+            return Err(Halt::Outdated);
+        }
+        Ok(())
+    }
+
     fn has_unsaved_state(&self) -> bool {
         *self.host.state() != self.store.stored.state()
     }
 
     async fn save_progress(&mut self, activity: &str) -> Result<(), Halt> {
-        lifecycle::in_progress(&mut self.host, activity, Timestamp::now());
+        lifecycle::in_progress(&mut self.host, activity, &self.context.site, Timestamp::now());
         self.store.save(&mut self.host).await
     }
 
@@ -219,6 +273,20 @@ impl<'a> Pass<'a> {
         self.bmc
             .clone()
             .ok_or_else(|| BmcFailure { cause: Cause::Unanswered, message: "not connected to the BMC".into() })
+    }
+}
+
+/// Waits a moment, so that a retry which fails at once does not make the host's error blink.
+async fn image_state(images: &Images, image: &Image) -> ImageState {
+    let mut status = images.want(image);
+    if matches!(status, Status::Working { .. }) {
+        let _ = timeout(SLOW, images.settled(image)).await;
+        status = images.want(image);
+    }
+    match status {
+        Status::Working { step, percent, since } => ImageState::Working { step, percent, since },
+        Status::Ready { image, digest } => ImageState::Ready { image, digest },
+        Status::Failed { message, retry_at } => ImageState::Failed { message, retry_at },
     }
 }
 

@@ -188,7 +188,7 @@ fn api(context: &Context, name: &ObjectName) -> Api<Secret> {
 }
 
 /// The name goes into a URL, where `../` would reach another namespace's Secret.
-fn is_valid_name(name: &str) -> bool {
+pub fn is_valid_name(name: &str) -> bool {
     let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     name.len() <= 253
         && name.starts_with(alphanumeric)

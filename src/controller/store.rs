@@ -8,6 +8,7 @@ use kube::{
     api::{ApiResource, DynamicObject, Patch, PatchParams},
 };
 use serde_json::Value;
+use tokio::task::JoinHandle;
 
 use super::{ApiError, Context, call, events, pass::Halt, secrets};
 use crate::{
@@ -19,6 +20,8 @@ pub struct Store<'a> {
     context: &'a Arc<Context>,
     api: Api<DynamicObject>,
     pub stored: Arc<Stored>,
+    /// The writing of the last save's event.
+    pub event: Option<JoinHandle<()>>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ impl<'a> Store<'a> {
             api: Api::namespaced_with(context.client.clone(), &stored.host.name.namespace, &resource),
             context,
             stored,
+            event: None,
         }
     }
 
@@ -57,7 +61,7 @@ impl<'a> Store<'a> {
                 tracing::info!(from = %before, to = %host.state(), "changed state");
             }
         }
-        events::publish(self.context, host);
+        self.event = events::publish(self.context, host);
         match self.stored.spent_annotations_patch(host) {
             Some(patch) => {
                 let result = self.patch(Part::Metadata, patch).await;
@@ -114,10 +118,10 @@ impl<'a> Store<'a> {
     /// Without its record a host can do nothing, but its status can still say why.
     async fn report_refusal(&mut self, reason: &str) {
         let mut host = self.stored.host.clone();
-        lifecycle::record_refused(&mut host, reason, Timestamp::now());
+        lifecycle::record_refused(&mut host, reason, &self.context.site, Timestamp::now());
         let Some(patch) = self.stored.status_patch(&host, Timestamp::now()) else { return };
         match self.patch(Part::Status, patch).await {
-            Ok(()) => events::publish(self.context, &mut host),
+            Ok(()) => self.event = events::publish(self.context, &mut host),
             Err(error) => tracing::warn!(%error, "cannot write the status either"),
         }
     }

@@ -1,6 +1,6 @@
 //! One task a host. A slow or broken BMC occupies this task and no other.
 
-use std::{sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
@@ -32,6 +32,7 @@ async fn run(context: Arc<Context>, uid: Uid) {
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
         // Boxed, so that a host at rest does not carry the memory of a pass.
         let result = Box::pin(pass.run()).instrument(span.clone()).await;
+        let awaited_image = pass.awaited_image.take();
         let (stored, host, connection) = pass.into_parts();
         bmc = connection.or(bmc);
 
@@ -65,7 +66,12 @@ async fn run(context: Arc<Context>, uid: Uid) {
             }
         };
         drop(host);
+        let image_settled = async {
+            let Some((boot, image)) = context.boot.as_ref().zip(awaited_image) else { return pending().await };
+            Box::pin(boot.images().settled(&image)).await;
+        };
         tokio::select! {
+            () = image_settled => {}
             () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
             () = context.fleet.change(&stored) => {}
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Cause, Decision, Failure, Host, LOGIN_BACK_OFF, Need, Observed, Outcome, Power, Query, Reading, SecretState,
+    Cause, Decision, Failure, Host, LOGIN_BACK_OFF, Need, Observed, Outcome, Power, Query, Reading, SecretState, agent,
     conditions,
     decision::{Flow, Pass, Retry, Verified, fail, observe, stop},
     record::{Claim, RejectedLogin},
@@ -205,6 +205,7 @@ fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
         system: reading.system.clone(),
         only_system: reading.only_system.or(old.map(|old| old.only_system)).unwrap_or_default(),
         fingerprint: reading.fingerprint.clone(),
+        agent_macs: old.filter(|_| !host.replacing_hardware()).map(|old| old.agent_macs.clone()).unwrap_or_default(),
         inherited: old.map_or(host.state().is_past_registering() && !host.record.restored, |old| old.inherited),
     };
     let Some(known) = host.known_fingerprint().filter(|_| !host.replacing_hardware()) else {
@@ -226,6 +227,9 @@ fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
     // A NIC moved here from another host must not stop this one's power from being managed.
     if reading.only_system.is_none() && *host.state() != State::Inspecting && !known.macs.is_empty() {
         claim.fingerprint.macs = known.macs;
+    }
+    if let Some(macs) = agent::recognition::found_macs(host, seen, &claim) {
+        claim.agent_macs = macs;
     }
     Some(Candidate { claim, instead_of: None })
 }
@@ -254,6 +258,8 @@ fn hold(pass: Pass) -> Flow {
     Break(Decision::Claim(pass.changed(|host| {
         if host.annotations.remove(names::HARDWARE_REPLACED).is_some() {
             host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));
+            agent::end_boot(host);
+            (host.record.stranger, host.record.cleaned) = (None, None);
         }
         let found_off = matches!(&pass.seen.reading, Some(Ok(reading)) if reading.power == Power::Off);
         let from_cd = host.record.runs_from_cd();

@@ -1,9 +1,9 @@
-//! `status.conditions`: Metal3's six, then `DisksCleaned` and `Warning`. Other people's are kept.
+//! `status.conditions`: Metal3's six, then `DisksCleaned`, `Warning` and `AgentLog`. Other people's are kept.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
-use super::{Health, Host, host::stamp, warnings};
+use super::{Health, Host, Site, host::stamp, record::CleanedStage, site::Obstacle, warnings};
 use crate::api::{CleaningMode, ErrorType, OperationalStatus, State};
 
 type Verdict = (Option<bool>, &'static str);
@@ -16,7 +16,7 @@ const fn no(reason: &'static str) -> Verdict {
     (Some(false), reason)
 }
 
-pub fn update(host: &mut Host, progress: &str, now: Timestamp) {
+pub fn update(host: &mut Host, progress: &str, site: &Site, now: Timestamp) {
     let state = host.state().clone();
     let available = if state == State::Available { yes("Available") } else { no("NotAvailable") };
     let provisioned = if state.is_provisioned() { yes("Provisioned") } else { no("NotProvisioned") };
@@ -33,14 +33,11 @@ pub fn update(host: &mut Host, progress: &str, now: Timestamp) {
     set_health(host, None, now);
 
     if state.is_past_registering() && state != State::ExternallyProvisioned {
-        let (reason, message) = match host.spec.automated_cleaning_mode {
-            CleaningMode::Metadata => ("NoRamdisk", "Cleaning is skipped because no ramdisk is configured"),
-            CleaningMode::Disabled => ("Disabled", "spec.automatedCleaningMode is disabled"),
-        };
-        set(host, "DisksCleaned", no(reason), message, now);
+        let (verdict, message) = disks_cleaned(host, site);
+        set(host, "DisksCleaned", verdict, &message, now);
     }
-    match warnings::of(host).as_slice() {
-        [] => host.status.conditions.retain(|condition| condition.type_ != "Warning"),
+    match warnings::of(host, site).as_slice() {
+        [] => remove(host, "Warning"),
         warnings => set(host, "Warning", yes("CheckSpec"), &warnings.join("; "), now),
     }
 }
@@ -55,6 +52,34 @@ pub fn set_health(host: &mut Host, health: Option<Health>, now: Timestamp) {
         None => (None, "Unknown"),
     };
     set(host, "Healthy", verdict, "", now);
+}
+
+/// Kept from a failure of the agent until it next finishes a job.
+pub fn set_agent_log(host: &mut Host, lines: &[String], now: Timestamp) {
+    set(host, "AgentLog", yes("AgentFailed"), &lines.join("\n"), now);
+}
+
+pub fn remove_agent_log(host: &mut Host) {
+    remove(host, "AgentLog");
+}
+
+fn disks_cleaned(host: &Host, site: &Site) -> (Verdict, String) {
+    if host.spec.automated_cleaning_mode == CleaningMode::Disabled {
+        return (no("Disabled"), "spec.automatedCleaningMode is disabled".into());
+    }
+    match (site.ramdisk_for(host), &host.record.cleaned) {
+        (Err(obstacle), _) => {
+            let reason = if obstacle == Obstacle::NoRamdisk { "NoRamdisk" } else { "NoAgent" };
+            (no(reason), format!("Cleaning is skipped because {obstacle}"))
+        }
+        (Ok(_), Some(cleaned)) if cleaned.stage == CleanedStage::Ordered => {
+            (no("Cleaning"), format!("Ordered to erase {}", cleaned.summary))
+        }
+        (Ok(_), Some(cleaned)) if cleaned.stage == CleanedStage::Clean || *host.state() != State::Deprovisioning => {
+            (yes("Cleaned"), format!("Erased {}", cleaned.summary))
+        }
+        (Ok(_), _) => (no("NotYet"), "Disks are cleaned before a disk image is written, and when it is removed".into()),
+    }
 }
 
 pub fn deleting_since(host: &Host) -> Option<Timestamp> {
@@ -90,6 +115,10 @@ fn progressing(host: &Host) -> Verdict {
 
 fn find<'a>(host: &'a Host, kind: &str) -> Option<&'a Condition> {
     host.status.conditions.iter().find(|condition| condition.type_ == kind)
+}
+
+fn remove(host: &mut Host, kind: &str) {
+    host.status.conditions.retain(|condition| condition.type_ != kind);
 }
 
 fn set(host: &mut Host, kind: &str, (value, reason): Verdict, message: &str, now: Timestamp) {

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{BmcFailure, Host, Observed, Reading};
 use crate::{
-    api::{BootMode, ErrorType, State},
+    api::{BootMode, ErrorType, Image, State},
     identity::BmcAddress,
+    protocol::Task,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,11 +18,20 @@ pub enum Decision {
     Observe(Need),
     /// Go on with this host in place of the last.
     Advance(Box<Host>),
+    /// As `Advance`, and store it whole before going on: the record of later work must not be stored ahead of it.
+    Save(Box<Host>),
     /// As `Advance`, if the index lets the host take the keys in its record; then store that record.
     Claim(Box<Host>),
     /// Store this host, then write to the BMC.
     Perform {
         effect: Effect,
+        host: Box<Host>,
+        activity: String,
+    },
+    /// Store this host and publish its news, then give the agent this order.
+    Order {
+        number: u32,
+        task: Task,
         host: Box<Host>,
         activity: String,
     },
@@ -75,6 +85,15 @@ pub enum Need {
     Inventory {
         system: String,
     },
+    /// Whether the Secret with the ramdisk's network settings is usable.
+    BootNetwork,
+    /// Make the config drive, and keep it for the order.
+    ConfigDrive,
+    /// Asking is what makes the cache fetch an image, and keep it. A `digest` stands in for its checksum.
+    Image {
+        image: Image,
+        digest: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +118,7 @@ pub enum Effect {
     /// As `BootFromCd`, unless the CD has been ejected.
     BootFromCdIfInserted(BootMode),
     StopBootingFromCd,
+    BootFromDisk(BootMode),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,6 +168,10 @@ impl<'a> Pass<'a> {
         Break(Decision::Advance(self.changed(change)))
     }
 
+    pub fn save<T>(self, change: impl FnOnce(&mut Host)) -> Flow<T> {
+        Break(Decision::Save(self.changed(change)))
+    }
+
     /// Advances only if `change` makes a difference.
     pub fn ensure(self, change: impl FnOnce(&mut Host)) -> Flow {
         let next = self.changed(change);
@@ -156,6 +180,15 @@ impl<'a> Pass<'a> {
 
     pub fn enter<T>(self, state: State) -> Flow<T> {
         self.advance(|host| host.enter(state, self.now))
+    }
+
+    /// Work that is under way outdates an error that kept it from starting, but not that of an earlier attempt.
+    pub fn wait<T>(self, reason: String, since: Timestamp, deadline: Timestamp) -> Flow<T> {
+        let (host, record) = (self.host, &self.host.record);
+        if host.status.error_type.is_some() && record.last_failure.is_none() && record.setback.is_none() {
+            return self.advance(Host::clear_error);
+        }
+        stop(Outcome::Wait { reason, since, deadline })
     }
 
     /// Asks for `effect`, storing `intent` first.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use jiff::SignedDuration;
 
 use super::{
-    Decision, Failure, Outcome, PowerRequest, conditions,
+    Decision, Failure, Outcome, PowerRequest, agent, conditions,
     decision::{Flow, Pass, Retry, Verified, stop},
     guards::Detachment,
     power,
@@ -40,9 +40,11 @@ pub fn begin(pass: Pass) -> Flow {
 }
 
 pub fn power_off(pass: Pass, machine: &Verified) -> Flow {
-    if !pass.host.spec.disable_power_off {
+    // A server that has shown itself to be somebody else's keeps its power.
+    if !pass.host.spec.disable_power_off && pass.host.record.stranger.is_none() {
         power::reach(pass, machine, PowerRequest::ForceOff)?;
     }
+    agent::dismiss(pass, machine)?;
     pass.enter(State::Deleting)
 }
 

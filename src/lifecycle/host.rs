@@ -39,6 +39,17 @@ pub struct Notice {
     pub warning: bool,
 }
 
+/// What a host's booting server may ask for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ticket {
+    pub boot: Timestamp,
+    /// The one agent that may call, once it has.
+    pub instance: Option<String>,
+    pub media: bool,
+    /// The one image that it may fetch.
+    pub image: Option<String>,
+}
+
 impl Host {
     pub fn state(&self) -> &State {
         &self.status.provisioning.state
@@ -47,6 +58,18 @@ impl Host {
     pub fn secret(&self) -> Option<ObjectName> {
         let name = self.spec.credentials_name();
         (!name.is_empty()).then(|| ObjectName::new(&self.name.namespace, name))
+    }
+
+    /// The boot whose token is good, if there is one.
+    pub fn ticket(&self) -> Option<Ticket> {
+        let boot = self.record.agent.as_ref().filter(|boot| !boot.over)?;
+        let writing = self.record.operation.as_ref().filter(|_| *self.state() == State::Provisioning);
+        Some(Ticket {
+            boot: boot.id,
+            instance: boot.instance.clone(),
+            media: !self.state().is_provisioned(),
+            image: writing.and_then(|operation| operation.packed.clone()),
+        })
     }
 
     pub(super) fn annotation(&self, name: &str) -> Option<&str> {
@@ -79,6 +102,20 @@ impl Host {
         }
     }
 
+    /// The error type for failing at what the state is for.
+    pub(super) fn work_error(&self) -> ErrorType {
+        if *self.state() == State::Inspecting { ErrorType::Inspection } else { ErrorType::Provisioning }
+    }
+
+    /// Without the UID, which changes when a cluster is moved. Empty for none.
+    pub(super) fn consumer(&self) -> String {
+        let consumer = self.spec.consumer_ref.as_ref().filter(|consumer| !consumer.name.is_empty());
+        consumer.map_or_else(String::new, |consumer| {
+            let namespace = if consumer.namespace.is_empty() { &self.name.namespace } else { &consumer.namespace };
+            format!("{} {namespace}/{}", consumer.kind, consumer.name).trim_start().chars().take(400).collect()
+        })
+    }
+
     pub(super) fn announce(&mut self, reason: &'static str, message: impl Into<String>) {
         self.news.push(Notice { reason, message: message.into(), warning: false });
     }
@@ -101,6 +138,7 @@ impl Host {
             self.status.provisioning.boot_mode = Some(self.spec.boot_mode.unwrap_or_default());
         }
         self.status.provisioning.state = state;
+        self.record.setback = None;
         self.visit += 1;
         if let Some(period) = self.period() {
             *period = Period { start: Some(stamp(now)), end: None };
@@ -120,7 +158,7 @@ impl Host {
     pub(super) fn enter_provisioned(&mut self, os: Os, now: Timestamp) {
         self.status.provisioning.image = os.image.clone();
         self.status.provisioning.custom_deploy = os.custom_deploy.clone();
-        self.record.os = Some(os);
+        self.record.os = Some(Os { consumer: os.consumer.clone().or_else(|| Some(self.consumer())), ..os });
         self.record.operation = None;
         self.forget_failed_attempts();
         self.enter(State::Provisioned, now);

@@ -1,13 +1,16 @@
 //! The host state machine. No I/O, and no clock but its argument.
 //!
 //! [`decide`] names one next step. The caller carries it out and asks again, until the answer is an
-//! [`Outcome`]. The record is stored before the status, and both before any write to a BMC, so after a
+//! [`Outcome`]. The record is stored before the status, and both before any write to a BMC or order to an agent, so after a
 //! crash the record may be ahead of the status but neither is behind the machine.
 
 mod access;
+mod agent;
+mod cd;
 mod conditions;
 mod decision;
 mod deletion;
+mod disks;
 mod guards;
 mod host;
 mod observed;
@@ -17,6 +20,8 @@ mod record;
 mod refusal;
 mod report;
 mod schedule;
+mod setback;
+mod site;
 mod standing;
 mod states;
 mod stored;
@@ -29,12 +34,16 @@ use std::ops::ControlFlow::{Break, Continue};
 pub use access::evidence;
 pub use decision::{Decision, Effect, Failure, Need, Outcome, PowerRequest, Query};
 use decision::{Flow, Pass};
-pub use host::{Host, Notice};
+pub use disks::{Policy, Scope};
+pub use host::{Host, Notice, Ticket};
 use jiff::Timestamp;
-pub use observed::{BmcFailure, Cause, Health, Inventory, Observed, Power, Reading, SecretState};
+pub use observed::{
+    AgentNews, BmcFailure, Cause, Contact, Health, ImageState, Inventory, Observed, Power, Reading, SecretState,
+};
 pub use record::Stamped;
 pub use report::{conclude, in_progress, record_refused};
-pub use schedule::{LOGIN_BACK_OFF, next_pass};
+pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
+pub use site::{Ramdisk, Site};
 pub use stored::Stored;
 
 use crate::api::State;
@@ -55,6 +64,7 @@ fn step(pass: Pass) -> Flow {
     guards::detached(pass)?;
     guards::managed(pass)?;
     guards::image_changed(pass)?;
+    states::provisioned::note_consumer(pass)?;
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
     states::externally_provisioned::take_over(pass)?;

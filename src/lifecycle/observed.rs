@@ -1,15 +1,23 @@
 //! What one pass has found out so far. `None` means not asked yet.
 
-use std::{collections::BTreeSet, net::IpAddr};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
-use super::Effect;
+use jiff::Timestamp;
+
+use super::{Effect, Site};
 use crate::{
-    api::Hardware,
+    api::{Hardware, Image},
     identity::{Fingerprint, ObjectName, claims::Verdict},
+    protocol::{Call, PackedImage},
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
+    pub site: Arc<Site>,
+    /// Before this, an agent's calls reached nobody.
+    pub listening_since: Timestamp,
+    /// Of the boot that the record names. Fresh for every decision, as is the verdict.
+    pub agent: AgentNews,
     pub verdict: Verdict,
     /// A refused host that has not yet stored whether this one leaves an OS behind.
     pub uninformed_waiter: Option<ObjectName>,
@@ -23,6 +31,47 @@ pub struct Observed {
     pub inventory: Option<Result<Inventory, BmcFailure>>,
     /// Each with the `Host::visit` that asked for it: what one state did, the next may have to do again.
     pub performed: Vec<(u32, Effect, Result<(), BmcFailure>)>,
+    pub boot_network: Option<Result<(), String>>,
+    /// Its size.
+    pub config_drive: Option<Result<u64, String>>,
+    pub image: Option<(Image, ImageState)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AgentNews {
+    /// Whoever knows it can fetch the agent's token, so it goes to the BMC and nowhere else.
+    pub media_url: String,
+    pub fetched: bool,
+    pub contact: Option<Contact>,
+    /// A second agent has called with the same token since.
+    pub restarted: bool,
+}
+
+/// The agent's latest call.
+#[derive(Clone, Debug)]
+pub struct Contact {
+    /// A hash of the secret that the agent made up when it started.
+    pub instance: String,
+    pub at: Timestamp,
+    pub call: Arc<Call>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ImageState {
+    Working {
+        step: &'static str,
+        percent: Option<u8>,
+        since: Timestamp,
+    },
+    Ready {
+        image: PackedImage,
+        digest: String,
+    },
+    /// With no `retry_at`, only a change to the spec can help.
+    Failed {
+        message: String,
+        retry_at: Option<Timestamp>,
+    },
 }
 
 /// The credentials themselves never reach the state machine.

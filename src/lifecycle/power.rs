@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use jiff::SignedDuration;
 
 use super::{
-    Cause, Effect, Outcome, Power, PowerRequest,
+    Cause, Effect, Host, Outcome, Power, PowerRequest,
     decision::{Flow, Pass, Retry, Verified, fail, stop},
     record::PowerChange,
     schedule::{after, back_off},
@@ -27,6 +27,11 @@ pub fn note_acceptance(pass: Pass) -> Flow {
         }
         _ => Continue(()),
     }
+}
+
+/// The BMC has said yes to a change that it does not show yet.
+pub fn is_under_way(host: &Host) -> bool {
+    host.record.power.as_ref().is_some_and(|change| change.accepted)
 }
 
 pub fn follow_online(pass: Pass, machine: &Verified) -> Flow {

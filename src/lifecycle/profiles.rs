@@ -13,6 +13,10 @@ pub fn name_for(host: &Host) -> &str {
         .map_or("unknown", |name| name)
 }
 
+pub fn is_default(host: &Host) -> bool {
+    name_for(host) == "unknown"
+}
+
 pub fn hints(profile: &str) -> Option<RootDeviceHints> {
     let (device_name, hctl) = match profile {
         "unknown" => ("/dev/sda", ""),

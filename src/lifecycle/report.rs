@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::{Failure, Host, Outcome, conditions, decision::Retry, host::stamp};
+use super::{Failure, Host, Observed, Outcome, Site, conditions, decision::Retry, host::stamp};
 use crate::api::{ErrorType, OperationalStatus, State, names};
 
 /// The longest message that is stored. Conditions and events have limits too.
-const MAX_MESSAGE: usize = 900;
+pub(super) const MAX_MESSAGE: usize = 900;
 
-pub fn conclude(host: &mut Host, outcome: &Outcome, retry_due: bool, now: Timestamp) {
+pub fn conclude(host: &mut Host, outcome: &Outcome, seen: &Observed, now: Timestamp) {
     let progress = match outcome {
         Outcome::Leave => return,
         Outcome::Release => String::new(),
@@ -19,13 +19,18 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, retry_due: bool, now: Timest
         }
         Outcome::Wait { reason, deadline, .. } => {
             // Getting as far as a wait proves access, but not that the work being retried will succeed.
-            if !matches!(host.status.error_type, Some(ErrorType::Provisioning | ErrorType::PowerManagement)) {
+            let retrying = match host.status.error_type {
+                Some(ErrorType::Provisioning | ErrorType::PowerManagement) => true,
+                Some(ErrorType::Inspection) => host.record.setback.is_some(),
+                _ => false,
+            };
+            if !retrying {
                 host.clear_error();
             }
             format!("{reason}, until {} at the latest", stamp(*deadline).0)
         }
         Outcome::Fail(failure) => {
-            record_failure(host, failure, retry_due);
+            record_failure(host, failure, seen.retry_due);
             host.status.error_message.clone()
         }
         Outcome::Unmanaged => {
@@ -40,25 +45,26 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, retry_due: bool, now: Timest
             format!("{waiting} until the annotation {} is removed", names::DETACHED)
         }
     };
-    conditions::update(host, &progress, now);
+    conditions::update(host, &progress, &seen.site, now);
 }
 
 /// For a status that is stored before its pass has ended.
-pub fn in_progress(host: &mut Host, activity: &str, now: Timestamp) {
+pub fn in_progress(host: &mut Host, activity: &str, site: &Site, now: Timestamp) {
     if host.status.error_type.is_none() {
         host.status.operational_status = OperationalStatus::Ok;
     }
-    conditions::update(host, activity, now);
+    conditions::update(host, activity, site, now);
 }
 
 /// For a host that cannot go on because the API server will not store its record.
-pub fn record_refused(host: &mut Host, reason: &str, now: Timestamp) {
+pub fn record_refused(host: &mut Host, reason: &str, site: &Site, now: Timestamp) {
     let message = format!("the controller may not update this host's annotations and finalizers: {reason}");
     if *host.state() == State::New {
         host.enter(State::Registering, now);
     }
     let failure = Failure { kind: host.access_error(), message, retry: Retry::OnChange, reason: None };
-    conclude(host, &Outcome::Fail(failure), false, now);
+    record_failure(host, &failure, false);
+    conditions::update(host, &host.status.error_message.clone(), site, now);
 }
 
 fn record_failure(host: &mut Host, failure: &Failure, retry_due: bool) {

@@ -8,6 +8,10 @@ use super::{Failure, Host, Outcome, decision::Retry};
 
 /// Longer than the lock-out of any BMC known to us, some of which restart it at every attempt.
 pub const LOGIN_BACK_OFF: SignedDuration = SignedDuration::from_mins(15);
+/// An order that the agent has not fetched by then is dropped: the checks behind it are no longer fresh.
+pub const ORDER_LIFE: SignedDuration = SignedDuration::from_secs(10);
+/// Only BMC Secrets are watched; a host that waits for any other looks again after this.
+pub(super) const SECRET_POLL: SignedDuration = SignedDuration::from_secs(5);
 const POLL: SignedDuration = SignedDuration::from_secs(60);
 const FIRST_BACK_OFF: SignedDuration = SignedDuration::from_secs(5);
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);

@@ -218,7 +218,8 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
         (None, state) if state.is_provisioned() || (*state == State::Deprovisioning && !has_own_record) => {
             let image = provisioning.image.clone().filter(|image| !image.url.is_empty());
             let from_cd = image.as_ref().is_some_and(|image| image.is_live_iso());
-            host.record.os = Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd });
+            host.record.os =
+                Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd, consumer: None });
         }
         _ => {}
     }

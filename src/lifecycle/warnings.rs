@@ -1,19 +1,23 @@
 //! What a user should know although it stops nothing, above all parts of a host that have no effect.
 
-use super::Host;
+use super::{Host, Policy, Site, site::Obstacle};
 use crate::api::{BootMode, Image, InspectionMode, State, names};
 
-pub fn of(host: &Host) -> Vec<String> {
+pub fn of(host: &Host, site: &Site) -> Vec<String> {
     let spec = &host.spec;
+    let obstacle = site.ramdisk_for(host).err();
+    let no_ramdisk = obstacle == Some(Obstacle::NoRamdisk);
     let live_iso = spec.wanted_image().filter(|image| image.is_live_iso());
     let iso_has = |field: fn(&Image) -> bool| live_iso.is_some_and(field);
     let config_drive = [&spec.user_data, &spec.network_data, &spec.meta_data];
     let config_drive = config_drive.into_iter().flatten().any(|secret| !secret.name.is_empty());
     let provisioned = host.state().is_provisioned();
     let found_arch = host.status.hardware.as_ref().map_or("", |hardware| hardware.cpu.arch.as_str());
-    let fingerprint = host.record.claim.as_ref().map(|claim| &claim.fingerprint);
+    let claim = host.record.claim.as_ref();
+    let fingerprint = claim.map(|claim| &claim.fingerprint);
+    let agent_saw = |mac| claim.is_some_and(|claim| claim.agent_macs.contains(&mac));
     let unlisted_mac = fingerprint
-        .zip(host.target().boot_mac)
+        .zip(host.target().boot_mac.filter(|mac| !agent_saw(*mac)))
         .is_some_and(|(found, mac)| mac.identifies_a_machine() && !found.macs.is_empty() && !found.macs.contains(&mac));
 
     let uninspected = format!(
@@ -21,18 +25,27 @@ pub fn of(host: &Host) -> Vec<String> {
         host.record.uninspected.join(", ")
     );
 
+    let wants_the_agent =
+        !host.inspection_disabled() && spec.inspection_mode != Some(InspectionMode::Fast) && !provisioned;
+    let agentless = obstacle.as_ref().filter(|_| wants_the_agent && !no_ramdisk);
+    let agentless = agentless.map(|obstacle| format!("inspection asks only the BMC, because {obstacle}"));
+    let misspelt_cleaning = Policy::of(host, site).err();
+
     let rules = [
         (!spec.taints.is_empty(), "spec.taints has no effect"),
         (!spec.network_interfaces.is_empty(), "spec.networkInterfaces has no effect"),
         (
-            !spec.preprovisioning_network_data_name.is_empty(),
+            no_ramdisk && !spec.preprovisioning_network_data_name.is_empty(),
             "spec.preprovisioningNetworkDataName has no effect without a ramdisk",
         ),
         (
-            spec.inspection_mode == Some(InspectionMode::Agent),
+            no_ramdisk && spec.inspection_mode == Some(InspectionMode::Agent),
             "spec.inspectionMode is agent, but without a ramdisk only the BMC is asked",
         ),
-        (spec.boot_mode == Some(BootMode::UefiSecureBoot), "spec.bootMode UEFISecureBoot is not supported yet"),
+        (
+            obstacle.is_some() && spec.boot_mode == Some(BootMode::UefiSecureBoot),
+            "spec.bootMode UEFISecureBoot is not supported yet without the agent",
+        ),
         (
             provisioned && super::states::preparing::unsupported(host).is_some(),
             "spec.raid and spec.firmware have no effect",
@@ -41,8 +54,8 @@ pub fn of(host: &Host) -> Vec<String> {
         (live_iso.is_some() && spec.root_device_hints.is_some(), "spec.rootDeviceHints has no effect on a live ISO"),
         (iso_has(|image| !image.checksum.is_empty()), "spec.image.checksum is not checked for a live ISO"),
         (
-            iso_has(|image| image.oci_auth_secret_name.is_some()),
-            "spec.image.ociAuthSecretName has no effect on a live ISO",
+            spec.wanted_image().is_some_and(|image| image.oci_auth_secret_name.is_some()),
+            "spec.image.ociAuthSecretName has no effect",
         ),
         (
             *host.state() == State::Available && spec.wants_provisioning() && !spec.online,
@@ -76,5 +89,6 @@ pub fn of(host: &Host) -> Vec<String> {
             "the annotation inspect.metal3.io must be empty or \"disabled\"",
         ),
     ];
-    rules.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).collect()
+    let applying = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned());
+    applying.chain(agentless).chain(misspelt_cleaning).collect()
 }

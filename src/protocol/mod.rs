@@ -9,6 +9,8 @@ mod drive;
 pub mod extents;
 pub mod network;
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
 pub use drive::{Drive, Size};
@@ -117,8 +119,6 @@ pub enum Task {
     Inspect,
     Clean(Cleaning),
     Install(Box<Install>),
-    /// Does nothing but end the job before it.
-    Rest,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,6 +137,18 @@ pub enum CleanMethod {
     Metadata,
     /// Every byte.
     Full,
+}
+
+impl FromStr for CleanMethod {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "metadata" => Ok(Self::Metadata),
+            "full" => Ok(Self::Full),
+            _ => Err("must be metadata or full"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

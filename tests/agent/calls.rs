@@ -88,18 +88,22 @@ async fn a_panic_is_a_failed_job() {
     let rig = Rig::start();
     *rig.machine.inspection.lock().unwrap() = Inspection::Panics;
     rig.fails(Task::Inspect, "odd firmware").await;
-    rig.succeeds(Task::Rest).await;
+    rig.succeeds(nothing()).await;
 }
 
 #[tokio::test]
 async fn the_next_order_waits_for_the_last_job_while_calls_go_on() {
     let rig = Rig::start();
     *rig.machine.inspection.lock().unwrap() = Inspection::Hangs;
-    let first = rig.order(Task::Inspect);
+    rig.order(Task::Inspect);
     rig.reaches_step("Inspecting the hardware").await;
-    let (second, sequence) = (rig.order(Task::Rest), rig.last_call().unwrap().sequence);
+    let (second, sequence) = (rig.order(nothing()), rig.last_call().unwrap().sequence);
     rig.until("more calls", || rig.last_call().unwrap().sequence > sequence + 2).await;
-    assert_eq!(rig.last_call().unwrap().job.unwrap().number, first);
+    let job = rig.last_call().unwrap().job.unwrap();
+    assert_eq!(
+        (job.number, job.state),
+        (second, JobState::Running { step: "Waiting for the last job to stop".into(), percent: None })
+    );
     *rig.machine.inspection.lock().unwrap() = Inspection::Works;
     assert_eq!(rig.outcome(second).await, JobState::Done);
 }
@@ -130,7 +134,7 @@ async fn every_way_to_stop_a_write_lets_go_of_the_disk_and_leaves_it_unbootable(
         rig.reaches_step("Writing the image to /dev/sda").await;
         rig.until("some data", || read(&path, MIB, MIB) == image.raw[1 << 20..2 << 20]).await;
         match way {
-            "another order" => rig.succeeds(Task::Rest).await,
+            "another order" => rig.succeeds(nothing()).await,
             "dismissal" => {
                 rig.controller.answer_calls_with(Some(StatusCode::UNAUTHORIZED));
                 assert_eq!((&mut rig.agent).await.unwrap(), Error::Dismissed);
@@ -145,4 +149,8 @@ async fn every_way_to_stop_a_write_lets_go_of_the_disk_and_leaves_it_unbootable(
         assert_eq!(*rig.controller.resumptions.lock().unwrap(), [0], "{way}");
         assert!(rig.machine.made_bootable.lock().unwrap().is_empty(), "{way}");
     }
+}
+
+fn nothing() -> Task {
+    Task::Clean(rackwright::protocol::Cleaning { method: Default::default(), drives: Vec::new() })
 }

@@ -3,8 +3,11 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agent;
+mod cleaning;
 mod crashes;
 mod deletion;
+mod disk_images;
 mod duplicates;
 mod holders;
 mod install;

@@ -15,9 +15,21 @@ const READ_BACK: Duration = Duration::from_secs(3);
 impl Redfish {
     /// For every boot where the BMC allows it, so that a live system survives its own reboot.
     pub(super) async fn boot_from_cd(&self, system: &str, mode: BootMode) -> Result<()> {
+        self.boot_from(system, "Cd", mode).await
+    }
+
+    /// A BMC that cannot is left to the server's own boot order, in which the agent has put the disk first if it could.
+    pub(super) async fn boot_from_disk(&self, system: &str, mode: BootMode) -> Result<()> {
+        match self.boot_from(system, "Hdd", mode).await {
+            Err(error) if error.is_refusal() => self.stop_booting_from_cd(system).await,
+            result => result,
+        }
+    }
+
+    async fn boot_from(&self, system: &str, target: &str, mode: BootMode) -> Result<()> {
         let mode = if mode == BootMode::Legacy { "Legacy" } else { "UEFI" };
         let in_mode = |boot: &Value| boot[MODE].as_str().is_none_or(|current| current == mode);
-        let done = |boot: &Value| boots_from_cd(boot) && in_mode(boot);
+        let done = |boot: &Value| boots_from(boot, target) && in_mode(boot);
         let boot = self.get(system).await?.body["Boot"].take();
         if done(&boot) && boot[ENABLED] == "Continuous" {
             return Ok(());
@@ -25,7 +37,7 @@ impl Redfish {
         let allowed = &boot[format!("{ENABLED}@Redfish.AllowableValues")];
         let offered = ["Continuous", "Once"].into_iter().filter(|kind| allows(allowed, kind));
         let changes = offered.map(|enabled| {
-            let mut change = json!({ TARGET: "Cd", ENABLED: enabled });
+            let mut change = json!({ TARGET: target, ENABLED: enabled });
             // Where the mode is read-only, even repeating it fails the whole PATCH.
             if !in_mode(&boot) {
                 change[MODE] = mode.into();
@@ -65,5 +77,9 @@ impl Redfish {
 }
 
 fn boots_from_cd(boot: &Value) -> bool {
-    boot[TARGET] == "Cd" && boot[ENABLED] != "Disabled"
+    boots_from(boot, "Cd")
+}
+
+fn boots_from(boot: &Value, target: &str) -> bool {
+    boot[TARGET] == target && boot[ENABLED] != "Disabled"
 }

@@ -5,8 +5,8 @@
 use std::{io, time::Duration};
 
 use crate::{
-    bmc::text,
     lifecycle::{BmcFailure, Cause},
+    text,
 };
 
 /// Each message completes "the BMC at HOST:PORT …".

@@ -61,6 +61,7 @@ impl Bmc for Redfish {
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,
             Effect::BootFromCdIfInserted(mode) => self.boot_from_cd_if_inserted(system, *mode).await,
+            Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
             Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
         })
     }

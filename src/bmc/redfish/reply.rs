@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use crate::bmc::text;
+use crate::text;
 
 const MAX_URI: usize = 512;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

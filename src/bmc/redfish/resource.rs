@@ -13,7 +13,7 @@ use super::{
     reply::{Reply, link, one_or_many, uri},
     transport::{MAX_REPLY_MIB, Request, TIMEOUT},
 };
-use crate::{bmc::text, identity::comparable_path};
+use crate::{identity::comparable_path, text};
 
 const READ_RETRIES: usize = 2;
 const MAX_PAGES: usize = 1000;

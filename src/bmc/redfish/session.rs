@@ -18,7 +18,7 @@ use super::{
     reply::{Reply, link},
     transport::{Request, Transport},
 };
-use crate::bmc::{Credentials, text};
+use crate::{bmc::Credentials, text};
 
 pub const ROOT: &str = "/redfish/v1/";
 

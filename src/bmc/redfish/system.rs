@@ -8,9 +8,9 @@ use super::{
     session::{ROOT, check_root},
 };
 use crate::{
-    bmc::text,
     identity::{Fingerprint, comparable_path},
     lifecycle::{Health, Power, Query, Reading},
+    text,
 };
 
 /// With more systems than this, nobody means "the only one".

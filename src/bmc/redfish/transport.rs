@@ -15,7 +15,7 @@ use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
 use super::{Error, Result, reply::Reply};
-use crate::bmc::text;
+use crate::text;
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,6 +6,7 @@ use super::{inspecting, preparing, provisioning};
 use crate::{
     api::{ErrorType, State},
     lifecycle::{
+        agent,
         decision::{Flow, Pass, Retry, Verified, fail},
         power,
     },
@@ -32,7 +33,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
             host.enter(State::Provisioning, pass.now);
         });
     }
-    power::follow_online(pass, machine)?;
+    idle(pass, machine)?;
     if given_up {
         let message = format!(
             "provisioning failed {attempts} times and has stopped; change or remove spec.image, or set \
@@ -42,4 +43,12 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
     Continue(())
+}
+
+/// The agent stays up while the server is to be on, because a real server takes minutes to boot.
+pub fn idle(pass: Pass, machine: &Verified) -> Flow {
+    if !(pass.host.spec.online && agent::is_up(pass, machine)) {
+        agent::dismiss(pass, machine)?;
+    }
+    power::follow_online(pass, machine)
 }

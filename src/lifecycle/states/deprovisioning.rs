@@ -1,19 +1,26 @@
 //! `deprovisioning`: undoes what the record says was done, and nothing else.
 
+use std::ops::ControlFlow::Continue;
+
 use crate::{
     api::{ErrorType, State},
     lifecycle::{
-        Effect, Power, PowerRequest,
+        Effect, Host, Power, PowerRequest,
+        agent::{self, Plan, Ready, Work},
         decision::{Flow, Pass, Retry, Verified, fail},
+        disks::{
+            Policy, Scope,
+            root::{self, Wish},
+        },
         power,
-        record::Step,
+        record::{CdStep, CleanedStage, Step},
     },
+    protocol::Task,
 };
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
-    let host = pass.host;
-    let step = host.record.operation.as_ref().map(|operation| operation.step);
-    let running = host.record.os.is_some() || host.record.may_have_booted();
+    let (host, record) = (pass.host, &pass.host.record);
+    let running = record.os.is_some() || record.may_have_booted();
     let left_running = running && host.spec.disable_power_off && machine.reading.power != Power::Off;
     if left_running && host.deleted {
         // Taking the CD from under a live system would only crash it.
@@ -23,17 +30,30 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         let message = "deprovisioning a running server with spec.disablePowerOff is not supported yet; unset it";
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
-    if running {
-        power::reach(pass, machine, PowerRequest::ForceOff)?;
+    let dirty = record.has_used_a_disk();
+    let cleaning = match pass.seen.site.ramdisk_for(host) {
+        Ok(ramdisk) if dirty => Policy::required(pass)?.map(|policy| (ramdisk, policy)),
+        _ => None,
+    };
+    if cleaning.is_none() && (dirty || !agent::is_up(pass, machine)) {
+        // It may be in the middle of a write.
+        agent::dismiss(pass, machine)?;
     }
-    let from_cd = host.record.runs_from_cd();
-    if from_cd || step.is_some_and(|step| step != Step::Eject) {
-        pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
+    // Once the agent is being booted, the power and the CD are its own.
+    if record.agent.is_none() {
+        stop_the_system(pass, machine, running)?;
     }
-    if from_cd || matches!(step, Some(Step::Stop | Step::Start)) {
-        pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
+    if let Some((ramdisk, policy)) = cleaning {
+        let work = Work { ramdisk, purpose: format!("clean {}", policy.word()), limit: policy.limit() };
+        work.run(pass, machine, |agent| plan(pass, policy, agent))?;
     }
-    pass.advance(|host| {
+    let complete = |host: &mut Host| {
+        if cleaning.is_some() {
+            Work::close(host);
+            host.record.cleaned.iter_mut().for_each(|cleaned| cleaned.stage = CleanedStage::Clean);
+        } else if dirty {
+            host.record.cleaned = None;
+        }
         host.record.os = None;
         host.record.os_in_doubt = false;
         host.record.operation = None;
@@ -41,5 +61,44 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         host.status.provisioning.custom_deploy = None;
         host.announce("DeprovisioningComplete", "Deprovisioned");
         host.enter(if host.deleted { State::PoweringOffBeforeDelete } else { State::Available }, pass.now);
-    })
+    };
+    // With the agent up, the next image's order could follow in this same pass.
+    if record.agent.is_some() { pass.save(complete) } else { pass.advance(complete) }
+}
+
+fn stop_the_system(pass: Pass, machine: &Verified, running: bool) -> Flow {
+    let record = &pass.host.record;
+    if running {
+        power::reach(pass, machine, PowerRequest::ForceOff)?;
+    }
+    let step = match record.step() {
+        _ if record.runs_from_cd() => CdStep::Start,
+        Some(Step::Cd(step)) => step,
+        _ => CdStep::Eject,
+    };
+    if step != CdStep::Eject {
+        pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
+    }
+    if matches!(step, CdStep::Stop | CdStep::Start) {
+        pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
+    }
+    Continue(())
+}
+
+fn plan(pass: Pass, policy: Policy, agent: &Ready) -> Flow<Plan> {
+    agent.may_touch_disks(pass.host)?;
+    let all = agent.contact.call.drives.as_slice();
+    let drives = match policy.scope {
+        Scope::All if all.is_empty() => Err("the agent finds no disk to clean; check the server's disks, or set \
+                                             spec.automatedCleaningMode to disabled"
+            .to_owned()),
+        Scope::All => Ok(all),
+        Scope::Root => {
+            root::find_again(all, pass.host.record.root_disk.as_ref(), &Wish::of(pass.host)).map(std::slice::from_ref)
+        }
+    };
+    let drives = drives.map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
+    let mut host = Box::new(pass.host.clone());
+    let task = Task::Clean(policy.order(drives, &mut host));
+    Continue(Plan { task, activity: "Cleaning the disks".into(), host })
 }

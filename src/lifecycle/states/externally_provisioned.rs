@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use crate::{
     api::State,
     lifecycle::{
-        Host,
+        Host, agent,
         decision::{Flow, Pass, Verified},
         power,
-        record::Os,
+        record::{Os, Step},
     },
 };
 
@@ -29,7 +29,12 @@ pub fn take_over(pass: Pass) -> Flow {
 }
 
 pub fn enter(host: &mut Host, now: Timestamp) {
-    let from_cd = host.record.operation.take().is_some() || host.record.runs_from_cd();
+    let from_cd = matches!(host.record.step(), Some(Step::Cd(_))) || host.record.runs_from_cd();
+    if host.record.os.is_none() {
+        // Nothing says which disk their system is on.
+        host.record.root_disk = None;
+    }
+    (host.record.operation, host.record.cleaned) = (None, None);
     host.record.os = Some(Os { from_cd, ..Os::default() });
     host.record.power = None;
     host.forget_failed_attempts();
@@ -38,10 +43,16 @@ pub fn enter(host: &mut Host, now: Timestamp) {
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let spec = &pass.host.spec;
+    agent::dismiss(pass, machine)?;
     if spec.externally_provisioned {
         return power::follow_online(pass, machine);
     }
     let from_cd = pass.host.record.runs_from_cd();
-    let os = Os { image: spec.wanted_image().cloned(), custom_deploy: spec.wanted_custom_deploy().cloned(), from_cd };
+    let os = Os {
+        image: spec.wanted_image().cloned(),
+        custom_deploy: spec.wanted_custom_deploy().cloned(),
+        from_cd,
+        consumer: None,
+    };
     pass.advance(|host| host.enter_provisioned(os, pass.now))
 }

@@ -1,14 +1,22 @@
-//! `inspecting`: the inventory comes from the BMC, so the server is not touched.
+//! `inspecting`: the inventory comes from the agent where it can run, and otherwise from the BMC.
 
-use jiff::Timestamp;
+use std::ops::ControlFlow::Continue;
+
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{ErrorType, State, names},
+    api::{ErrorType, Hardware, InspectionMode, State, names},
+    identity::Mac,
     lifecycle::{
-        Host, Need,
+        Host, Need, Ramdisk,
+        agent::{self, Plan, Work},
         decision::{Flow, Pass, Retry, Verified, fail, observe},
+        setback,
     },
+    protocol::{JobState, Task},
 };
+
+const AGENT_LIMIT: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn enter(host: &mut Host, now: Timestamp) {
     if is_requested(host) {
@@ -31,21 +39,64 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if pass.host.inspection_disabled() {
         return pass.advance(|host| skip(host, pass.now));
     }
+    let record = &pass.host.record;
+    // A host whose status was lost may be here with a system on its server.
+    let may_restart = record.os.is_none() && record.operation.is_none();
+    match pass.seen.site.ramdisk_for(pass.host) {
+        Ok(ramdisk) if may_restart && pass.host.spec.inspection_mode != Some(InspectionMode::Fast) => {
+            through_the_agent(pass, machine, ramdisk)
+        }
+        _ => through_the_bmc(pass, machine),
+    }
+}
+
+fn through_the_bmc(pass: Pass, machine: &Verified) -> Flow {
     // The NICs that inspection will report must be claimed first.
     machine.fully_identified()?;
     match &pass.seen.inventory {
         None => observe(Need::Inventory { system: machine.reading.system.clone() }),
         Some(Err(failure)) => fail(ErrorType::Inspection, format!("Inspection failed: {failure}"), Retry::BackOff),
         Some(Ok(inventory)) => pass.advance(|host| {
-            let mut hardware = inventory.hardware.clone();
-            let boot_mac = host.target().boot_mac;
-            for nic in &mut hardware.nics {
-                nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
-            }
-            host.status.hardware = Some(hardware);
             host.record.uninspected = inventory.withheld.iter().map(|collection| collection.to_string()).collect();
-            host.announce("InspectionComplete", "Inspected through the BMC");
-            host.enter(State::Preparing, pass.now);
+            complete(host, inventory.hardware.clone(), "the BMC", pass.now);
         }),
     }
+}
+
+fn through_the_agent(pass: Pass, machine: &Verified, ramdisk: &Ramdisk) -> Flow {
+    let work = Work { ramdisk, purpose: "inspect".into(), limit: AGENT_LIMIT };
+    let plan = || Plan { task: Task::Inspect, activity: "Inspecting".into(), host: pass.changed(|_| {}) };
+    let JobState::Inspected(found) = work.run(pass, machine, |_| Continue(plan()))? else {
+        return setback::suffer(pass, "the agent sent no inventory", agent::end_boot);
+    };
+    pass.save(|host| {
+        Work::close(host);
+        host.record.uninspected.clear();
+        complete(host, storable(found, &host.name.name), "the agent", pass.now);
+    })
+}
+
+/// One value that the schema refuses would keep the whole status from being written.
+fn storable(found: &Hardware, name: &str) -> Hardware {
+    let mut hardware = found.clone();
+    if hardware.hostname.is_empty() {
+        name.clone_into(&mut hardware.hostname);
+    }
+    let is_vlan = |id: i32| (0..=4094).contains(&id);
+    for nic in &mut hardware.nics {
+        nic.mac = nic.mac.parse::<Mac>().map(|mac| mac.to_string()).unwrap_or_default();
+        nic.vlans.retain(|vlan| is_vlan(vlan.id));
+        nic.vlan_id = if is_vlan(nic.vlan_id) { nic.vlan_id } else { 0 };
+    }
+    hardware
+}
+
+fn complete(host: &mut Host, mut hardware: Hardware, source: &str, now: Timestamp) {
+    let boot_mac = host.target().boot_mac;
+    for nic in &mut hardware.nics {
+        nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
+    }
+    host.status.hardware = Some(hardware);
+    host.announce("InspectionComplete", format!("Inspected through {source}"));
+    host.enter(State::Preparing, now);
 }

@@ -92,6 +92,11 @@ impl Host {
         self.patch(json!({ "spec": spec })).await;
     }
 
+    pub async fn record(&self) -> Value {
+        serde_json::from_str(self.get().await["metadata"]["annotations"]["rackwright.dev/record"].as_str().unwrap())
+            .unwrap()
+    }
+
     pub async fn annotate(&self, key: &str, value: Option<&str>) {
         self.patch(json!({ "metadata": { "annotations": { key: value } } })).await;
     }
@@ -135,13 +140,17 @@ impl Host {
 
     /// Waits for `state` with no error and the present spec seen. Returns the status.
     pub async fn reaches(&self, state: &str) -> Value {
+        self.reaches_within(PATIENCE, state).await
+    }
+
+    pub async fn reaches_within(&self, patience: Duration, state: &str) -> Value {
         let reached = |host: &Value| {
             let status = &host["status"];
             status["provisioning"]["state"] == state
                 && status["errorMessage"] == ""
                 && Self::condition(status, "Ready")["observedGeneration"] == host["metadata"]["generation"]
         };
-        self.until(state, reached).await["status"].take()
+        self.until_within(patience, state, reached).await["status"].take()
     }
 
     /// Waits for an error with these words. Returns the status.
@@ -165,6 +174,15 @@ impl Host {
             (&status["errorMessage"], &status["provisioning"]["state"]),
             (&json!(message), &json!("registering"))
         );
+    }
+
+    /// Waits for these words in the condition `Progressing`.
+    pub async fn is_busy(&self, words: &str) {
+        self.until(words, |host| Self::progress(host).contains(words)).await;
+    }
+
+    pub fn progress(host: &Value) -> &str {
+        Self::condition(&host["status"], "Progressing")["message"].as_str().unwrap_or_default()
     }
 
     pub async fn shows_power(&self, on: bool) {

@@ -1,14 +1,19 @@
 //! What the cluster tests share.
 
 mod cluster;
+pub mod disk;
 mod host;
+mod ramdisk;
 mod world;
 
 use std::time::Duration;
 
 pub use cluster::{Cluster, Process, root};
 pub use host::Host;
-pub use rackwright::lab::{Behaviour, Bmc, BmcSpec, Boot, Effect, Fault, Hardware, ServerSpec};
+pub use rackwright::lab::{
+    AgentFault, Behaviour, Bmc, BmcSpec, Boot, Bus, DriveSpec, Effect, Fault, Hardware, ServerSpec,
+};
+pub use ramdisk::{boots, contents};
 pub use serde_json::{Value, json};
 pub use world::World;
 

@@ -33,6 +33,8 @@ pub struct World {
     pub dir: TempDir,
     /// Set by a test that changes more than its own namespace.
     pub spoiled: bool,
+    /// For every start of the controller.
+    pub flags: Vec<String>,
 }
 
 impl World {
@@ -63,6 +65,7 @@ impl World {
             authority,
             dir,
             spoiled: false,
+            flags: Vec::new(),
         };
         world.remove_earlier_hosts().await;
         world.add_namespace(&world.namespace).await;
@@ -102,6 +105,7 @@ impl World {
         let log = fs::File::options().create(true).append(true).open(self.dir.path().join("controller.log")).unwrap();
         let child = Command::new(env!("CARGO_BIN_EXE_rackwright"))
             .args(["run", "--health-addr", health_addr])
+            .args(&self.flags)
             .env("KUBECONFIG", self.cluster().dir.join("controller.kubeconfig"))
             .env("SSL_CERT_FILE", self.dir.path().join("ca.pem"))
             .env("RUST_LOG", "info,rackwright=debug")
@@ -126,6 +130,11 @@ impl World {
         let mut controller = self.controller.take().unwrap();
         assert!(Command::new("bash").args(["-c", &format!("kill {}", controller.0.id())]).status().unwrap().success());
         assert!(tokio::task::spawn_blocking(move || controller.0.wait()).await.unwrap().unwrap().success());
+    }
+
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn controller_pid(&self) -> u32 {
+        self.controller.as_ref().unwrap().0.id()
     }
 
     pub fn log(&self) -> String {

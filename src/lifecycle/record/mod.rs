@@ -2,11 +2,14 @@
 //!
 //! This is a stored format. Every version that was released must go on opening whole.
 
-use std::net::IpAddr;
+mod work;
+
+use std::{collections::BTreeSet, net::IpAddr};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::work::*;
 use super::PowerRequest;
 use crate::{
     api::{CustomDeploy, Image},
@@ -59,6 +62,17 @@ pub struct Record {
     pub power: Option<PowerChange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejected_login: Option<RejectedLogin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentBoot>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stranger: Option<Stranger>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setback: Option<Setback>,
+    /// The disk that an image was last written to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root_disk: Option<RootDisk>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cleaned: Option<Cleaned>,
 }
 
 /// The part of the spec that says which machine is meant.
@@ -82,6 +96,9 @@ pub struct Claim {
     pub system: String,
     pub only_system: bool,
     pub fingerprint: Fingerprint,
+    /// Kept apart from the fingerprint, which is what the BMC and the agent are both compared with.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub agent_macs: BTreeSet<Mac>,
     /// The host was past `registering` before we ever checked its keys.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
@@ -119,28 +136,9 @@ pub struct Os {
     pub custom_deploy: Option<CustomDeploy>,
     /// It runs from a virtual CD that is ours to eject.
     pub from_cd: bool,
-}
-
-/// One attempt at booting a live ISO.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Operation {
-    pub image: Image,
-    pub step: Step,
+    /// Whom it runs for: empty for nobody, `None` if that has not been noted yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failed_at: Option<Timestamp>,
-}
-
-/// Steps only go forwards, which is why a restart repeats no reboot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Step {
-    Eject,
-    /// The drive was seen empty: what is in it now is ours.
-    Insert,
-    Stop,
-    /// The machine was seen off with the CD set to boot: if it is on, it has booted the CD.
-    Start,
+    pub consumer: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -202,9 +200,24 @@ impl Record {
         self.os.as_ref().is_some_and(|os| os.from_cd)
     }
 
-    /// Provisioning has come so far that a server that is on has booted the ISO.
+    /// Provisioning has come so far that a server that is on has booted the image.
     pub fn may_have_booted(&self) -> bool {
-        self.operation.as_ref().is_some_and(|operation| operation.step == Step::Start)
+        matches!(self.step(), Some(Step::Cd(CdStep::Start) | Step::Disk(DiskStep::Launch)))
+    }
+
+    /// A write was ordered, or a system was adopted. A live ISO of ours is neither.
+    pub(super) fn has_used_a_disk(&self) -> bool {
+        let live = |os: &Os| os.from_cd && os.image.as_ref().is_some_and(Image::is_live_iso);
+        self.os.as_ref().is_some_and(|os| !live(os))
+            || matches!(self.step(), Some(Step::Disk(step)) if step != DiskStep::Check)
+    }
+
+    pub(super) fn step(&self) -> Option<Step> {
+        self.operation.as_ref().map(|operation| operation.step)
+    }
+
+    pub(super) fn move_on(&mut self, step: Step) {
+        self.operation.iter_mut().for_each(|operation| operation.step = step);
     }
 }
 
@@ -223,6 +236,7 @@ impl Claim {
             keys.extend(Key::of_system(&address, &self.ips, &self.system, self.only_system));
         }
         keys.extend(Key::of_fingerprint(&self.fingerprint));
+        keys.extend(self.agent_macs.difference(&self.fingerprint.macs).copied().map(Key::Mac));
         Machine { keys, fingerprint: self.fingerprint.clone() }
     }
 }
@@ -231,7 +245,7 @@ impl Claim {
 mod tests {
     use super::*;
 
-    const VERSION_1: &str = include_str!("../../test-fixtures/records/v1.json");
+    const VERSION_1: &str = include_str!("../../../test-fixtures/records/v1.json");
 
     fn owner() -> ObjectName {
         ObjectName::new("metal", "worker-1")
@@ -239,9 +253,11 @@ mod tests {
 
     #[test]
     fn version_1_opens_whole() {
-        let stamped = Stamped::read(VERSION_1, &owner()).unwrap().unwrap();
-        let written: serde_json::Value = serde_json::from_str(VERSION_1).unwrap();
-        assert_eq!(serde_json::to_value(stamped).unwrap(), written);
+        for text in [VERSION_1, include_str!("../../../test-fixtures/records/v1-disk-image.json")] {
+            let stamped = Stamped::read(text, &owner()).unwrap().unwrap();
+            let written: serde_json::Value = serde_json::from_str(text).unwrap();
+            assert_eq!(serde_json::to_value(stamped).unwrap(), written);
+        }
     }
 
     #[test]

@@ -2,6 +2,9 @@
 
 use std::error::Error;
 
+/// The name of a boot ISO is this and a secret in hex.
+pub const SECRET_FILE_PREFIX: &str = "agent-";
+
 /// One line of at most `limit` characters.
 pub fn line(text: &str, limit: usize) -> String {
     let words: Vec<&str> =
@@ -9,7 +12,7 @@ pub fn line(text: &str, limit: usize) -> String {
     words.join(" ").chars().take(limit).collect()
 }
 
-/// BMCs echo what they were sent: our own `secrets`, and the password in an image's URL.
+/// BMCs echo what they were sent: our own `secrets`, the password in an image's URL, and the name of a boot ISO.
 pub fn without_secrets(text: &str, secrets: &[&str]) -> String {
     let known = secrets.iter().filter(|secret| !secret.is_empty());
     let text = known.fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
@@ -20,7 +23,12 @@ pub fn without_secrets(text: &str, secrets: &[&str]) -> String {
         }
         None => word.to_owned(),
     });
-    words.collect::<Vec<_>>().join(" ")
+    let text = words.collect::<Vec<_>>().join(" ");
+    let parts = text.split(SECRET_FILE_PREFIX).enumerate().map(|(index, part)| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+        if index > 0 && part.len() - rest.len() >= 8 { format!("***{rest}") } else { part.to_owned() }
+    });
+    parts.collect::<Vec<_>>().join(SECRET_FILE_PREFIX)
 }
 
 /// The error and its sources, including those that `io::Error` hides.
@@ -49,5 +57,7 @@ mod tests {
     fn secrets_are_taken_out() {
         let echoed = "calvin refused for http://me:p@ss@files.test/a.iso?sig=abc at login";
         assert_eq!(without_secrets(echoed, &["calvin", ""]), "*** refused for http://files.test/a.iso at login");
+        let echoed = "no agent-based mount of 'agent-0123456789abcdef0123456789abcdef.iso'";
+        assert_eq!(without_secrets(echoed, &[]), "no agent-based mount of 'agent-***.iso'");
     }
 }

@@ -1,0 +1,130 @@
+//! The routes that an agent calls. They are served over TLS only.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State},
+    http::{StatusCode, header::AUTHORIZATION, request::Parts},
+    routing::{get, post},
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::{Routes, keys::Purpose, sessions::Heard};
+use crate::{
+    identity::Uid,
+    lifecycle::{Contact, Ticket},
+    protocol::{Answer, CALL_PATH, Call, IMAGE_PATH, INSTANCE_HEADER, JobState, MAX_LOG_LINE_CHARS, MAX_LOG_LINES},
+    text,
+};
+
+/// Room for a server with a thousand paths to its disks.
+const MAX_CALL_BYTES: usize = 1 << 20;
+const MAX_MACS: usize = 256;
+/// An agent at work reports its progress this often.
+const WORKING_HOLD: Duration = Duration::from_secs(2);
+
+pub fn routes() -> Router<Routes> {
+    Router::new()
+        .route(CALL_PATH, post(call).layer(DefaultBodyLimit::max(MAX_CALL_BYTES)))
+        .route(&format!("{IMAGE_PATH}/{{id}}"), get(image))
+}
+
+pub fn token(routes: &Routes, host: &Uid, ticket: &Ticket) -> String {
+    format!("{}.{}", host.0, routes.boot.keys.secret(Purpose::Agent, host, ticket))
+}
+
+/// The bearer of a good token. It is checked before any of the body is read.
+struct Caller {
+    host: Uid,
+    ticket: Ticket,
+    instance: String,
+}
+
+impl FromRequestParts<Routes> for Caller {
+    type Rejection = StatusCode;
+
+    async fn from_request_parts(parts: &mut Parts, routes: &Routes) -> Result<Self, StatusCode> {
+        // An agent takes 401 as final.
+        if !routes.hosts.are_listed() {
+            return Err(StatusCode::SERVICE_UNAVAILABLE);
+        }
+        let caller = || {
+            let token = parts.headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?;
+            let (host, secret) = token.rsplit_once('.')?;
+            let host = Uid(host.to_owned());
+            let ticket = routes.hosts.ticket(&host)?;
+            // Hashed, because it goes into the record, which more people can read.
+            let instance = hex::encode(&Sha256::digest(parts.headers.get(INSTANCE_HEADER)?)[..16]);
+            routes.boot.keys.accepts(Purpose::Agent, &host, &ticket, secret).then_some(Self { host, ticket, instance })
+        };
+        caller().ok_or(StatusCode::UNAUTHORIZED)
+    }
+}
+
+async fn call(
+    State(routes): State<Routes>,
+    caller: Caller,
+    Json(call): Json<Call>,
+) -> Result<Json<Answer>, StatusCode> {
+    let (Caller { host, ticket, instance }, sessions) = (caller, &routes.boot.sessions);
+    let taken = call.job.as_ref().map_or(0, |job| job.number);
+    let working = call.job.as_ref().is_some_and(|job| matches!(job.state, JobState::Running { .. }));
+    match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(bounded(call)) }) {
+        Heard::Latecomer => return Err(StatusCode::UNAUTHORIZED),
+        Heard::News => routes.hosts.wake(&host),
+        Heard::Routine => {}
+    }
+    let hold = routes.boot.settings.hold.min(if working { WORKING_HOLD } else { Duration::MAX });
+    let order = tokio::time::timeout(hold, sessions.order_after(&host, &ticket, taken)).await.ok();
+    Ok(Json(Answer { order }))
+}
+
+/// Its words go into a status.
+fn bounded(mut call: Call) -> Call {
+    let tidy = |words: &mut String| *words = text::line(words, MAX_LOG_LINE_CHARS);
+    call.log.drain(..call.log.len().saturating_sub(MAX_LOG_LINES));
+    call.log.iter_mut().for_each(tidy);
+    call.identity.macs.truncate(MAX_MACS);
+    match call.job.as_mut().map(|job| &mut job.state) {
+        Some(JobState::Running { step, .. }) => tidy(step),
+        Some(JobState::Failed { step, message }) => {
+            tidy(step);
+            *message = text::line(message, 2 * MAX_LOG_LINE_CHARS);
+        }
+        _ => {}
+    }
+    call
+}
+
+#[derive(Deserialize)]
+struct Resume {
+    #[serde(default)]
+    from: u64,
+}
+
+async fn image(
+    State(routes): State<Routes>,
+    Caller { ticket, instance, .. }: Caller,
+    Path(id): Path<String>,
+    Query(Resume { from }): Query<Resume>,
+) -> Result<Body, StatusCode> {
+    if ticket.instance != Some(instance) {
+        return Err(StatusCode::UNAUTHORIZED);
+    }
+    if ticket.image.as_ref() != Some(&id) {
+        return Err(StatusCode::NOT_FOUND);
+    }
+    match routes.boot.images().stream(&id, from).await {
+        Ok(Some(extents)) => Ok(Body::from_stream(extents)),
+        // The cache was lost in a restart, and the host's pass is filling it again.
+        Ok(None) => Err(StatusCode::SERVICE_UNAVAILABLE),
+        Err(error) => {
+            tracing::warn!(%error, "cannot read an image from the cache");
+            Err(StatusCode::INTERNAL_SERVER_ERROR)
+        }
+    }
+}

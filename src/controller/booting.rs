@@ -1,0 +1,92 @@
+//! The controller's side of `boot`: the keys that outlast a restart, and the routes' view of the fleet.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use async_trait::async_trait;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{
+    Api,
+    api::{ObjectMeta, PostParams},
+};
+
+use super::{ApiError, Context, call, data_secrets};
+use crate::{
+    boot::{Hosts, Keys, KeysError, Pem},
+    identity::Uid,
+    lifecycle::Ticket,
+    protocol::network::NetworkData,
+};
+
+const KEYS_SECRET: &str = "rackwright-boot";
+const CERTIFICATE: &str = "tls.crt";
+const KEY: &str = "tls.key";
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the Secret {KEYS_SECRET} in namespace {namespace}: {cause}")]
+pub struct LoadError {
+    namespace: String,
+    cause: String,
+}
+
+/// Makes the Secret if there is none, and waits for the API server if it must.
+pub async fn load_keys(client: &kube::Client, namespace: &str, advertised_host: &str) -> Result<Keys, LoadError> {
+    let api = Api::<Secret>::namespaced(client.clone(), namespace);
+    let error = |cause: String| LoadError { namespace: namespace.to_owned(), cause };
+    let unusable = |cause: KeysError| error(cause.to_string());
+    let fresh = secret_of(Pem::generate(advertised_host).map_err(unusable)?);
+    loop {
+        let secret = match call(api.get_opt(KEYS_SECRET)).await {
+            Ok(None) => match call(api.create(&PostParams::default(), &fresh)).await {
+                // Another controller has just made it, or there is no such namespace.
+                Err(ApiError::Stale) => call(api.get(KEYS_SECRET)).await,
+                created => created,
+            },
+            found => found.map(Option::unwrap_or_default),
+        };
+        match secret {
+            Ok(secret) => {
+                let mut data = secret.data.unwrap_or_default();
+                let mut take = |key| data.remove(key).unwrap_or_default().0;
+                return Keys::new(&Pem { certificate: take(CERTIFICATE), key: take(KEY) }).map_err(unusable);
+            }
+            Err(ApiError::Stale) => {
+                return Err(error("the namespace does not exist; create it, or set POD_NAMESPACE".into()));
+            }
+            Err(ApiError::Refused(reason)) => return Err(error(reason)),
+            Err(ApiError::Unavailable(error)) => {
+                tracing::warn!(error, "cannot read the Secret {KEYS_SECRET}; trying again")
+            }
+        }
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+}
+
+fn secret_of(pem: Pem) -> Secret {
+    let data = [(CERTIFICATE, pem.certificate), (KEY, pem.key)].map(|(key, value)| (key.to_owned(), ByteString(value)));
+    Secret {
+        metadata: ObjectMeta { name: Some(KEYS_SECRET.into()), ..ObjectMeta::default() },
+        type_: Some("kubernetes.io/tls".into()),
+        data: Some(BTreeMap::from(data)),
+        ..Secret::default()
+    }
+}
+
+#[async_trait]
+impl Hosts for Context {
+    fn are_listed(&self) -> bool {
+        self.fleet.is_listed()
+    }
+
+    fn ticket(&self, host: &Uid) -> Option<Ticket> {
+        self.fleet.stored(host)?.host.ticket()
+    }
+
+    async fn network(&self, host: &Uid) -> Result<Option<NetworkData>, String> {
+        let stored = self.fleet.stored(host).ok_or("the host is gone")?;
+        data_secrets::boot_network(&self.client, &stored.host).await
+    }
+
+    fn wake(&self, host: &Uid) {
+        self.fleet.agent_called(host);
+    }
+}

@@ -1,0 +1,86 @@
+//! The Secrets that go into a config drive or a boot ISO. They are read when needed, and never kept or marked.
+//!
+//! Errors are whole messages for the host's status, and quote none of the data.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client};
+
+use super::{call, secrets::is_valid_name};
+use crate::{
+    api::SecretRef,
+    boot::config_drive::{self, Contents},
+    lifecycle::Host,
+    protocol::network::{self, NetworkData},
+};
+
+/// The boot ISO has a fixed space for it.
+const MAX_BOOT_NETWORK_BYTES: usize = 64 << 10;
+
+/// One Secret that a field of the spec names.
+struct Source {
+    field: &'static str,
+    key: &'static str,
+    secret: SecretRef,
+}
+
+pub async fn config_drive(client: &Client, host: &Host) -> Result<Vec<u8>, String> {
+    let named = |key, secret: &Option<SecretRef>| Source::new(key, key, secret.clone()?);
+    let spec = &host.spec;
+    let network = named("networkData", &spec.network_data).or_else(|| boot_network_source(host));
+
+    let user_data = read(client, host, named("userData", &spec.user_data), |bytes| Ok(bytes.to_vec())).await?;
+    let map = |bytes: &[u8]| config_drive::json_map(bytes).map_err(|error| error.to_string());
+    let meta_data = read(client, host, named("metaData", &spec.meta_data), map).await?;
+    let network_data = read(client, host, network, map).await?.filter(|map| !map.is_empty());
+    let contents = Contents {
+        meta_data: config_drive::meta_data(&host.name, &host.uid, meta_data.unwrap_or_default()),
+        user_data,
+        network_data: network_data.map(|map| serde_json::Value::Object(map).to_string().into()),
+    };
+    config_drive::build(&contents).map_err(|error| error.to_string())
+}
+
+pub async fn boot_network(client: &Client, host: &Host) -> Result<Option<NetworkData>, String> {
+    let parse = |bytes: &[u8]| match bytes.len() {
+        ..=MAX_BOOT_NETWORK_BYTES => network::parse(bytes).map_err(|error| error.to_string()),
+        _ => Err(format!("has over {} KiB of network data", MAX_BOOT_NETWORK_BYTES >> 10)),
+    };
+    read(client, host, boot_network_source(host), parse).await
+}
+
+fn boot_network_source(host: &Host) -> Option<Source> {
+    let secret = SecretRef { name: host.spec.preprovisioning_network_data_name.clone(), namespace: String::new() };
+    Source::new("preprovisioningNetworkDataName", "networkData", secret)
+}
+
+impl Source {
+    fn new(field: &'static str, key: &'static str, secret: SecretRef) -> Option<Self> {
+        (!secret.name.is_empty()).then_some(Self { field, key, secret })
+    }
+}
+
+/// The words of `parse`'s error complete "the Secret …".
+async fn read<T>(
+    client: &Client,
+    host: &Host,
+    source: Option<Source>,
+    parse: impl FnOnce(&[u8]) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    let Some(Source { field, key, secret }) = source else { return Ok(None) };
+    let namespace = &host.name.namespace;
+    if !is_valid_name(&secret.name) {
+        return Err(format!("spec.{field} is not a valid name for a Secret; correct it"));
+    }
+    let fault = |words: String| format!("the Secret {} (spec.{field}) {words}", secret.name);
+    // Whoever may edit a host must not thereby read another namespace's Secrets.
+    if !secret.namespace.is_empty() && secret.namespace != *namespace {
+        return Err(fault(format!("must be in the host's own namespace, {namespace}")));
+    }
+    let found = call(Api::<Secret>::namespaced(client.clone(), namespace).get_opt(&secret.name)).await;
+    let found = found.map_err(|error| fault(format!("cannot be read: {error}")))?;
+    let missing = || fault(format!("does not exist in namespace {namespace}; create it with the key {key}"));
+    let data = found.ok_or_else(missing)?.data.unwrap_or_default();
+    let bytes =
+        data.get(key).or(data.get("value")).ok_or_else(|| fault(format!("has no key {key} or value; add one")))?;
+    parse(&bytes.0).map(Some).map_err(fault)
+}

@@ -1,0 +1,74 @@
+//! Booting a server from a virtual CD. The CD is attached first, so a wrong URL costs no reboot.
+
+use std::ops::ControlFlow::Continue;
+
+use super::{
+    Cause, Effect, Host, Power, PowerRequest,
+    decision::{Flow, Pass, Retry, Verified, fail},
+    power,
+    record::CdStep,
+    setback,
+};
+use crate::api::BootMode;
+
+pub struct Cd<'a> {
+    pub url: &'a str,
+    /// Such as "the ISO".
+    pub name: &'a str,
+    pub mode: BootMode,
+    pub step: CdStep,
+    pub store_step: fn(&mut Host, CdStep),
+    /// What else to note when the BMC refuses.
+    pub give_up: fn(&mut Host),
+}
+
+impl Cd<'_> {
+    /// Continues once the server is on, having started from the CD.
+    pub fn boot(&self, pass: Pass, machine: &Verified) -> Flow {
+        let move_on = |step| pass.advance(|host| (self.store_step)(host, step));
+        match self.step {
+            CdStep::Eject => {
+                self.attempt(pass, machine, Effect::EjectCd, "Emptying the virtual CD drive")?;
+                move_on(CdStep::Insert)
+            }
+            CdStep::Insert => {
+                self.attach(pass, machine)?;
+                move_on(CdStep::Stop)
+            }
+            CdStep::Stop => {
+                // Some BMCs refuse a boot override while the server is starting up.
+                power::reach(pass, machine, PowerRequest::ForceOff)?;
+                self.make_ready(pass, machine)?;
+                move_on(CdStep::Start)
+            }
+            CdStep::Start => {
+                if machine.reading.power == Power::Off && !power::is_under_way(pass.host) {
+                    self.make_ready(pass, machine)?;
+                }
+                power::reach(pass, machine, PowerRequest::On)
+            }
+        }
+    }
+
+    fn attach(&self, pass: Pass, machine: &Verified) -> Flow {
+        self.attempt(pass, machine, Effect::InsertCd { url: self.url.to_owned() }, &format!("Attaching {}", self.name))
+    }
+
+    /// A BMC that restarts between two steps forgets its CD and its override, and the server would boot its disk.
+    fn make_ready(&self, pass: Pass, machine: &Verified) -> Flow {
+        self.attach(pass, machine)?;
+        let activity = format!("Setting the server to boot from {}", self.name);
+        self.attempt(pass, machine, Effect::BootFromCd(self.mode), &activity)?;
+        pass.ensure(|host| host.status.provisioning.boot_mode = Some(self.mode))
+    }
+
+    /// A refusal ends this attempt. Silence is retried in place.
+    fn attempt(&self, pass: Pass, machine: &Verified, effect: Effect, activity: &str) -> Flow {
+        let Err(failure) = pass.once(machine, effect, activity)? else { return Continue(()) };
+        let message = format!("{activity} failed: {failure}");
+        if failure.cause == Cause::Refused {
+            return setback::suffer(pass, &message, self.give_up);
+        }
+        fail(pass.host.work_error(), message, Retry::BackOff)
+    }
+}

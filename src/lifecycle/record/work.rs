@@ -1,0 +1,140 @@
+//! The parts of the record that follow work on a server.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{BootMode, Image},
+    lifecycle::Policy,
+};
+
+/// One attempt at provisioning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Operation {
+    pub image: Image,
+    pub step: Step,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_at: Option<Timestamp>,
+    /// What the image's checksum came to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// The id of the cached image that the agent was told to write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packed: Option<String>,
+}
+
+/// Steps only go forwards, which is why a restart repeats no reboot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Step {
+    Cd(CdStep),
+    Disk(DiskStep),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CdStep {
+    Eject,
+    /// The drive was seen empty: what is in it now is ours.
+    Insert,
+    Stop,
+    /// The machine was seen off with the CD set to boot: if it is on, it has booted the CD.
+    Start,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DiskStep {
+    /// No disk has been touched.
+    Check,
+    /// The order may have gone out.
+    Write,
+    Written,
+    /// The machine was seen off with no CD: if it is on, it has booted the disk.
+    Launch,
+}
+
+/// One boot of the agent. While the record has one, the CD drive and the boot override may be ours to undo.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentBoot {
+    /// When it was begun. The token is derived from it.
+    pub id: Timestamp,
+    pub mode: BootMode,
+    /// The server was running something else before.
+    pub was_on: bool,
+    pub step: CdStep,
+    /// When the server was seen on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<Timestamp>,
+    /// The BMC has asked for the ISO.
+    pub fetched: bool,
+    /// The first agent that called, and the only one that may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// The number of the latest order.
+    pub jobs: u32,
+    /// That order, until its result has been stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<AgentJob>,
+    /// Finished with or given up.
+    pub over: bool,
+}
+
+impl AgentBoot {
+    pub fn new(id: Timestamp, mode: BootMode, was_on: bool) -> Self {
+        let step = CdStep::Eject;
+        Self { id, mode, was_on, step, started: None, fetched: false, instance: None, jobs: 0, job: None, over: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentJob {
+    pub purpose: String,
+    pub activity: String,
+    pub since: Timestamp,
+}
+
+/// The agent showed that the server is not the one that the spec means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stranger {
+    pub generation: i64,
+    pub message: String,
+    /// We stopped it, and have yet to start it again.
+    pub restart: bool,
+}
+
+/// The last failure of inspection or cleaning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub at: Timestamp,
+    /// How many in a row.
+    pub count: i64,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RootDisk {
+    pub serial: String,
+    pub wwn: String,
+    pub bytes: i64,
+}
+
+/// The latest cleaning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cleaned {
+    pub policy: Policy,
+    pub stage: CleanedStage,
+    /// Completes "Erased …".
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CleanedStage {
+    Ordered,
+    Clean,
+    /// An image has been written since.
+    Used,
+}

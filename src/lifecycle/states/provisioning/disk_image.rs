@@ -1,0 +1,167 @@
+//! A disk image. Everything that can be checked is checked before the one order that cleans and writes, so that a
+//! mistake in the spec costs no data.
+
+use std::ops::ControlFlow::Continue;
+
+use jiff::SignedDuration;
+
+use crate::{
+    api::{BootMode, ErrorType},
+    lifecycle::{
+        Effect, Host, ImageState, Need, Power, PowerRequest, Ramdisk,
+        agent::{self, Plan, Ready, Work},
+        decision::{Flow, Pass, Retry, Verified, fail, observe},
+        disks::{
+            Policy, Scope,
+            root::{self, Wish},
+        },
+        power, profiles,
+        record::{CleanedStage, DiskStep, Operation, RootDisk, Step},
+        schedule::{SECRET_POLL, after},
+        site::Obstacle,
+    },
+    protocol::{Firmware, Install, PackedImage, Task},
+};
+
+const FETCH_LIMIT: SignedDuration = SignedDuration::from_hours(12);
+const WRITE_LIMIT: SignedDuration = SignedDuration::from_hours(12);
+
+pub fn ramdisk<'a>(pass: Pass<'a>) -> Result<&'a Ramdisk, String> {
+    pass.seen.site.ramdisk_for(pass.host).map_err(|obstacle| match obstacle {
+        Obstacle::NoRamdisk => "writing a disk image needs a ramdisk, and none is configured; start the controller \
+                                with --ramdisk, or give an ISO with format: live-iso"
+            .into(),
+        other => format!("a disk image cannot be written, because {other}"),
+    })
+}
+
+/// Continues once the server is on, having started from the disk.
+pub fn install(pass: Pass, machine: &Verified, operation: &Operation, step: DiskStep) -> Flow {
+    let mode = pass.host.status.provisioning.boot_mode.unwrap_or_default();
+    let boot_from_disk =
+        || pass.require(machine, Effect::BootFromDisk(mode), "Setting the server to boot from its disk");
+    match step {
+        DiskStep::Check | DiskStep::Write => write(pass, machine, operation),
+        DiskStep::Written => {
+            power::reach(pass, machine, PowerRequest::ForceOff)?;
+            agent::dismiss(pass, machine)?;
+            boot_from_disk()?;
+            pass.advance(|host| host.record.move_on(Step::Disk(DiskStep::Launch)))
+        }
+        DiskStep::Launch => {
+            if machine.reading.power == Power::Off && !power::is_under_way(pass.host) {
+                boot_from_disk()?;
+            }
+            power::reach(pass, machine, PowerRequest::On)
+        }
+    }
+}
+
+fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
+    let ramdisk = ramdisk(pass).map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
+    let policy = Policy::required(pass)?;
+    let work = Work {
+        ramdisk,
+        purpose: format!("install {}", policy.map_or("uncleaned", Policy::word)),
+        limit: WRITE_LIMIT + policy.map(Policy::limit).unwrap_or_default(),
+    };
+    if !work.is_ordered(pass.host) {
+        // Before the server is so much as restarted.
+        inputs(pass, operation)?;
+    } else if !work.has_ended(pass) {
+        // A controller that has restarted with an empty cache must fetch the image again for the agent.
+        if let failure @ ImageState::Failed { .. } = image_state(pass, operation)? {
+            packed(pass, failure)?;
+        }
+    }
+    work.run(pass, machine, |agent| plan(pass, operation, policy, agent))?;
+    pass.advance(|host| {
+        Work::close(host);
+        agent::end_boot(host);
+        host.record.cleaned.iter_mut().for_each(|cleaned| cleaned.stage = CleanedStage::Used);
+        host.record.move_on(Step::Disk(DiskStep::Written));
+    })
+}
+
+/// Gives the image, and the size of the config drive.
+fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u64)> {
+    if let Some(wanted) = pass.host.spec.wanted_image().filter(|wanted| **wanted != operation.image) {
+        return pass
+            .advance(|host| change(host, |operation| (operation.image, operation.digest) = (wanted.clone(), None)));
+    }
+    let config_drive_bytes = match &pass.seen.config_drive {
+        None => return observe(Need::ConfigDrive),
+        Some(Err(fault)) => {
+            return fail(ErrorType::Provisioning, fault, Retry::NotBefore(after(pass.now, SECRET_POLL)));
+        }
+        Some(Ok(bytes)) => *bytes,
+    };
+    let state = image_state(pass, operation)?;
+    // A sums file is read until the image is there, and not again: its publisher may move on in the middle of a write.
+    let digest = match state {
+        ImageState::Ready { digest, .. } => Some(digest.clone()),
+        ImageState::Working { .. } => operation.digest.clone(),
+        ImageState::Failed { .. } => None,
+    };
+    pass.ensure(|host| change(host, |operation| operation.digest = digest))?;
+    Continue((packed(pass, state)?, config_drive_bytes))
+}
+
+fn image_state<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<&'a ImageState> {
+    match &pass.seen.image {
+        Some((asked, state)) if *asked == operation.image => Continue(state),
+        _ => observe(Need::Image { image: operation.image.clone(), digest: operation.digest.clone() }),
+    }
+}
+
+fn packed<'a>(pass: Pass, state: &'a ImageState) -> Flow<&'a PackedImage> {
+    match state {
+        ImageState::Ready { image, .. } => Continue(image),
+        ImageState::Failed { message, retry_at } => {
+            fail(ErrorType::Provisioning, message, retry_at.map_or(Retry::OnChange, Retry::NotBefore))
+        }
+        ImageState::Working { step, percent, since } if pass.now < after(*since, FETCH_LIMIT) => {
+            pass.wait(agent::progress(step, *percent), *since, after(*since, FETCH_LIMIT))
+        }
+        ImageState::Working { step, .. } => {
+            let message = format!("{step} has taken over {} hours; check its server", FETCH_LIMIT.as_hours());
+            fail(ErrorType::Provisioning, message, Retry::BackOff)
+        }
+    }
+}
+
+fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready) -> Flow<Plan> {
+    let (image, config_drive_bytes) = inputs(pass, operation)?;
+    agent.may_touch_disks(pass.host)?;
+    let call = &agent.contact.call;
+    let mode = pass.host.spec.boot_mode.unwrap_or_default();
+    if mode == BootMode::UefiSecureBoot && call.identity.booted_by != Firmware::UefiSecureBoot {
+        let message = "spec.bootMode is UEFISecureBoot, but the server started with Secure Boot off, and switching it \
+                       on is not supported yet; do so in the firmware's set-up, or use UEFI";
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
+    let drive = root::choose(&call.drives, &Wish::of(pass.host), image, config_drive_bytes)
+        .map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
+
+    let activity = format!("Writing the image to {drive}");
+    let mut host = Box::new(pass.host.clone());
+    let cleaning = policy.filter(|policy| !policy.is_met(&host, drive)).map(|policy| {
+        let drives = if policy.scope == Scope::Root { std::slice::from_ref(drive) } else { &call.drives };
+        policy.order(drives, &mut host)
+    });
+    host.record.cleaned.take_if(|_| policy.is_none());
+    host.record.root_disk = Some(RootDisk::of(&drive.disk));
+    host.status.provisioning.root_device_hints = profiles::effective_hints(&host);
+    change(&mut host, |operation| {
+        (operation.step, operation.packed) = (Step::Disk(DiskStep::Write), Some(image.id.clone()))
+    });
+    let other_firmware = (mode == BootMode::Legacy) != (call.identity.booted_by == Firmware::Bios);
+    let note = if other_firmware { "; the firmware did not follow spec.bootMode" } else { "" };
+    host.announce(if cleaning.is_some() { "CleaningStarted" } else { "WritingStarted" }, format!("{activity}{note}"));
+    let task = Task::Install(Box::new(Install { cleaning, drive: drive.clone(), image: image.clone() }));
+    Continue(Plan { task, activity, host })
+}
+
+fn change(host: &mut Host, change: impl FnOnce(&mut Operation)) {
+    host.record.operation.as_mut().map(change);
+}

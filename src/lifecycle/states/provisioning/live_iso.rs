@@ -1,0 +1,53 @@
+//! A live ISO: the BMC fetches it, the server boots it, and no disk is touched.
+
+use url::Url;
+
+use crate::{
+    api::{BootMode, Image},
+    identity::BootMethod,
+    lifecycle::{
+        Host, Power,
+        cd::Cd,
+        decision::{Flow, Pass, Verified},
+        record::{CdStep, Step},
+    },
+};
+
+pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow {
+    let cd = Cd {
+        url: &image.url,
+        name: "the ISO",
+        mode: pass.host.spec.boot_mode.unwrap_or_default(),
+        step,
+        store_step: |host, step| {
+            host.record.move_on(Step::Cd(step));
+            // What runs from the ISO may write to any disk.
+            host.record.cleaned.take_if(|_| step == CdStep::Start);
+        },
+        give_up: |_| {},
+    };
+    cd.boot(pass, machine)
+}
+
+pub fn check(host: &Host, machine: &Verified, image: &Image) -> Result<(), String> {
+    let spec = &host.spec;
+    if machine.address.boot != BootMethod::VirtualMedia {
+        return Err(format!(
+            "provisioning through {}:// needs network boot, which is not supported yet; use redfish-virtualmedia:// \
+             in spec.bmc.address",
+            machine.address.scheme
+        ));
+    }
+    // The BMC gets the URL as written, so it must be right without a parser's repairs.
+    let plain = image.url.contains("://") && !image.url.contains(|c: char| c.is_whitespace() || c.is_control());
+    if !plain || !Url::parse(&image.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err("spec.image.url must be an http:// or https:// URL, without spaces, that the BMC can reach".into());
+    }
+    if spec.boot_mode == Some(BootMode::UefiSecureBoot) {
+        return Err("spec.bootMode UEFISecureBoot is not supported yet for a live ISO; use UEFI".into());
+    }
+    if spec.disable_power_off && machine.reading.power != Power::Off && !host.record.may_have_booted() {
+        return Err("provisioning a running server with spec.disablePowerOff is not supported yet; unset it".into());
+    }
+    Ok(())
+}

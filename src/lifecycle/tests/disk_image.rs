@@ -1,0 +1,159 @@
+//! The agent's boots and jobs.
+
+use super::*;
+
+fn bench() -> Bench {
+    let ramdisk =
+        Ramdisk { architecture: "x86_64".into(), secure_boot: true, boot_limit: SignedDuration::from_mins(20) };
+    let site = Arc::new(Site { ramdisk: Some(ramdisk), ..Site::default() });
+    Bench { site, ..Bench::new(json!({ "image": { "url": "http://images.test/disk.qcow2", "checksum": "d" } })) }
+}
+
+fn writing() -> Bench {
+    let mut bench = bench();
+    while !bench.server.jobs.contains(&"install") {
+        bench.run_for(1);
+    }
+    bench.run_for(2);
+    bench
+}
+
+fn installed() -> Bench {
+    let mut bench = bench();
+    bench.run_for(120);
+    assert_eq!(*bench.host().state(), State::Provisioned);
+    (bench.server.requests, bench.server.jobs, bench.server.cd_boots) = (Vec::new(), Vec::new(), 0);
+    bench
+}
+
+fn disk_jobs(bench: &Bench) -> Vec<&'static str> {
+    bench.server.jobs.iter().copied().filter(|job| *job != "inspect").collect()
+}
+
+#[test]
+fn a_crash_while_installing_repeats_no_boot_and_no_write() {
+    use PowerRequest::{ForceOff, On};
+    with_a_crash_after_each_write(bench, |bench| {
+        assert_eq!((bench.host().state(), bench.host().ticket()), (&State::Provisioned, None));
+        assert_eq!((&bench.server.requests[..], bench.server.cd_boots), (&[On, ForceOff, On][..], 1));
+        assert_eq!((disk_jobs(bench), bench.server.cd), (vec!["install"], false));
+        assert_eq!(bench.host().status.hardware.unwrap().ram_mebibytes, 7);
+    });
+}
+
+#[test]
+fn a_crash_while_changing_the_image_cleans_once_and_writes_once() {
+    let setup = || {
+        let mut bench = installed();
+        bench.edit(json!({ "spec": { "image": { "url": "http://images.test/other.qcow2" } } }));
+        bench
+    };
+    with_a_crash_after_each_write(setup, |bench| {
+        assert_eq!(bench.host().status.provisioning.image.unwrap().url, "http://images.test/other.qcow2");
+        assert_eq!((disk_jobs(bench), bench.server.cd_boots), (vec!["clean", "install"], 1));
+    });
+}
+
+#[test]
+fn a_crash_while_deleting_still_cleans_once() {
+    let setup = || {
+        let mut bench = installed();
+        bench.edit(json!({ "metadata": { "deletionTimestamp": "2027-01-01T00:00:00Z" } }));
+        bench
+    };
+    with_a_crash_after_each_write(setup, |bench| {
+        assert!(bench.released && !bench.server.on && !bench.server.cd && !bench.server.boots_from_cd);
+        assert_eq!(disk_jobs(bench), ["clean"]);
+    });
+}
+
+#[test]
+fn progress_is_shown_and_writes_nothing_while_it_stands_still() {
+    let mut bench = writing();
+    let before = bench.object.clone();
+    assert!(before["status"]["conditions"].to_string().contains("Toiling: 40%"));
+    bench.run_for(10);
+    assert_eq!(bench.object, before);
+}
+
+#[test]
+fn an_agent_may_lose_its_network_for_five_minutes() {
+    for (seconds, attempts) in [(290, 1), (310, 2)] {
+        let mut bench = writing();
+        bench.server.cut_off = true;
+        bench.run_for(seconds);
+        let expected = if attempts == 1 { "" } else { "the agent has been quiet for 300 s; last seen: Toiling: 40%" };
+        assert_eq!(bench.host().status.error_message, expected);
+        bench.server.cut_off = false;
+        bench.run_for(120);
+        assert_eq!((bench.host().state(), bench.server.cd_boots), (&State::Provisioned, attempts));
+    }
+}
+
+#[test]
+fn the_controllers_own_absence_is_not_held_against_the_agent() {
+    let mut bench = writing();
+    bench.now += SignedDuration::from_hours(20);
+    (bench.listening_since, bench.contact, bench.server.cut_off) = (bench.now, None, true);
+    bench.run_for(30);
+    bench.server.cut_off = false;
+    bench.run_for(30);
+    assert_eq!((bench.host().state(), disk_jobs(&bench)), (&State::Provisioned, vec!["install"]));
+}
+
+#[test]
+fn a_write_that_keeps_failing_stops_after_five_attempts_with_its_error_always_shown() {
+    let mut bench = writing();
+    bench.server.fails_to_install = true;
+    bench.run_for(30);
+    for _ in 0..200 {
+        assert!(bench.host().status.error_message.ends_with("Writing failed: no"), "{:?}", bench.host().status);
+        bench.run_for(5);
+    }
+    assert_eq!((bench.host().state(), bench.server.cd_boots), (&State::Available, 1));
+    assert_eq!(disk_jobs(&bench), ["install", "clean"].repeat(5));
+}
+
+#[test]
+fn withdrawing_the_image_stops_a_write_even_if_nothing_is_to_be_cleaned() {
+    let mut bench = writing();
+    bench.edit(json!({ "spec": { "image": null, "automatedCleaningMode": "disabled" } }));
+    bench.run_for(5);
+    assert!(*bench.host().state() == State::Available && bench.server.agent.is_none() && !bench.server.cd);
+}
+
+#[test]
+fn an_idle_agent_that_has_gone_is_booted_again_with_no_error() {
+    let mut bench = bench();
+    let image = bench.object["spec"].as_object_mut().unwrap().remove("image").unwrap();
+    bench.run_for(60);
+    bench.server.agent = None;
+    bench.run_for(600);
+    bench.edit(json!({ "spec": { "image": image } }));
+    for _ in 0..60 {
+        bench.run_for(1);
+        assert_eq!(bench.host().status.error_message, "");
+    }
+    assert_eq!((bench.host().state(), bench.server.cd_boots), (&State::Provisioned, 2));
+}
+
+#[test]
+fn a_system_that_was_started_in_the_agents_place_keeps_its_power() {
+    let mut bench = bench();
+    bench.edit(json!({ "spec": { "image": null } }));
+    bench.run_for(60);
+    bench.server.agent = None;
+    bench.run_for(60);
+    bench.edit(json!({ "spec": { "externallyProvisioned": true } }));
+    bench.run_for(60);
+    assert_eq!((&bench.server.requests[..], bench.server.boots_from_cd), (&[PowerRequest::On][..], false));
+}
+
+#[test]
+fn a_host_whose_agent_never_calls_can_still_be_deleted() {
+    let mut bench = installed();
+    bench.server.cut_off = true;
+    bench.edit(json!({ "metadata": { "deletionTimestamp": "2027-01-01T00:00:00Z" } }));
+    bench.run_for(2 * 3600);
+    assert!(bench.released && disk_jobs(&bench).is_empty());
+}

@@ -1,0 +1,4 @@
+//! The tests that need QEMU.
+
+mod disk_image;
+mod live_iso;
