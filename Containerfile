@@ -1,13 +1,17 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
+COPY hack hack
+RUN hack/vm-tools
 COPY Cargo.toml Cargo.lock ./
 COPY src src
 COPY benches benches
-RUN cargo build --release --locked --bin rackwright
+RUN cargo build --release --locked --bin rackwright && hack/ramdisk
 
-# Has glibc, for DNS, and the public CA certificates, and no shell.
-FROM gcr.io/distroless/cc-debian12
+FROM docker.io/library/debian:bookworm-slim
+# The image cache reads qcow2, vmdk and vdi with qemu-img.
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates qemu-utils && rm -rf /var/lib/apt/lists
 COPY --from=build /src/target/release/rackwright /usr/local/bin/rackwright
+COPY --from=build /src/target/ramdisk /usr/local/share/rackwright/ramdisk
 COPY LICENSE /licenses/LICENSE
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/rackwright"]

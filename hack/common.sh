@@ -39,3 +39,9 @@ await() {
 client_name() {
   if [[ -x $tools/bin/oc ]]; then echo oc; else echo kubectl; fi
 }
+
+# Below the range that the kernel gives to outgoing connections.
+free_port() {
+  local port=$((20000 + $(od -An -N2 -tu2 /dev/urandom) % 12000))
+  if (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then free_port; else echo "$port"; fi
+}

@@ -48,7 +48,7 @@ pub struct HostSpec {
     /// Secret with the config drive's metadata. A live ISO has no config drive.
     #[serde(default, skip_serializing_if = "is_default")]
     pub meta_data: Option<SecretRef>,
-    /// Secret with the ramdisk's network settings. Not supported yet.
+    /// Secret with the ramdisk's network settings, in the shape of OpenStack's network_data.json.
     #[serde(default, skip_serializing_if = "is_default")]
     pub preprovisioning_network_data_name: String,
     /// Which disk a disk image is written to.
@@ -63,7 +63,7 @@ pub struct HostSpec {
     /// Somebody else installed the server: manage its power only.
     #[serde(default, skip_serializing_if = "is_default")]
     pub externally_provisioned: bool,
-    /// Whether disks are cleaned around provisioning. Cleaning needs a ramdisk.
+    /// Whether disks are cleaned around provisioning: by default all of them. Cleaning needs a ramdisk.
     #[serde(default)]
     pub automated_cleaning_mode: CleaningMode,
     /// How the hardware is inspected. Without a ramdisk, `agent` acts as `fast`, which asks only the BMC.

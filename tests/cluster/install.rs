@@ -23,7 +23,11 @@ async fn the_service_account_can_do_its_job_and_little_else() {
     }
     // A dry run, because the samples' addresses must never reach a controller.
     let output = world.kubectl(&["create", "--dry-run=server", "-f", "config/samples"]);
-    assert_eq!(output.matches("baremetalhost.metal3.io/").count(), 2, "{output}");
+    assert_eq!(output.matches("baremetalhost.metal3.io/").count(), 3, "{output}");
+    let (applied, output) = world
+        .cluster()
+        .kubectl("admin", &["apply", "--dry-run=server", "--warnings-as-errors", "-k", "config/ramdisk"]);
+    assert!(applied && output.contains("service/rackwright created"), "{output}");
 }
 
 #[tokio::test]
