@@ -63,6 +63,8 @@ impl Qemu {
         // A guest's reboot ends the process, so that the next boot is decided afresh from the override.
         command.args(["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]);
         command.args(["-machine", "q35", "-accel", "tcg", "-m", &self.spec.memory_mib.to_string()]);
+        // Emulated AES instructions speed up the agent's TLS, and some distributions refuse the default processor.
+        command.args(["-cpu", "max"]);
         command.args(["-chardev", &format!("file,id=console,path={SERIAL_LOG},append=on")]);
         command.args(["-serial", "chardev:console"]);
         add_identity(&mut command, &startup.hardware);
