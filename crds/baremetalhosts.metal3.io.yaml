@@ -52,7 +52,7 @@ spec:
                 type: string
               automatedCleaningMode:
                 default: metadata
-                description: Whether disks are cleaned around provisioning. Cleaning needs a ramdisk.
+                description: "Whether disks are cleaned around provisioning: by default all of them. Cleaning needs a ramdisk."
                 enum:
                 - metadata
                 - disabled
@@ -228,7 +228,9 @@ spec:
                   true.
                 type: boolean
               preprovisioningNetworkDataName:
-                description: Secret with the ramdisk's network settings. Not supported yet.
+                description: >-
+                  Secret with the ramdisk's network settings, in the shape of OpenStack's
+                  network_data.json.
                 type: string
               raid:
                 description: RAID volumes to build. Not supported yet.

@@ -1,9 +1,23 @@
-//! Making other people's text fit for a status, an event or a log.
+//! Other people's text: reading it however it was saved, and making it fit for a status, an event or a log.
 
 use std::error::Error;
 
 /// The name of a boot ISO is this and a secret in hex.
 pub const SECRET_FILE_PREFIX: &str = "agent-";
+
+/// UTF-8 or UTF-16, told as YAML does: by a byte order mark, or by the zero half of a first character in ASCII.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
+        _ => None,
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [_, 0, ..] => utf16(u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, _, ..] => utf16(u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).ok()?,
+    };
+    Some(text.trim_start_matches('\u{feff}').to_owned())
+}
 
 /// One line of at most `limit` characters.
 pub fn line(text: &str, limit: usize) -> String {

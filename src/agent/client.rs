@@ -31,9 +31,7 @@ pub enum Setback {
 
 impl From<reqwest::Error> for Setback {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Self::Passing(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Passing(crate::text::root_cause(&error.without_url()))
     }
 }
 

@@ -3,7 +3,10 @@
 use std::{
     any::Any,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
     thread,
 };
 
@@ -51,6 +54,7 @@ impl Running {
             progress: progress.clone(),
             cancel: cancel.clone(),
             runtime: Handle::current(),
+            opened_a_disk: AtomicBool::new(false),
         };
         let running = Self { number: order.number, steps: progress.steps(), progress, cancel, outcome };
         if let Err(error) = thread::Builder::new().spawn(move || sender.send(context.carry_out(order)).is_ok()) {
@@ -82,6 +86,7 @@ impl Running {
         let state = (&mut self.outcome).await.unwrap_or_else(|_| JobState::Failed {
             step: self.steps.borrow().name.clone(),
             message: "the agent could not start a thread".into(),
+            untouched: true,
         });
         Job { number: self.number, state }
     }
@@ -99,6 +104,7 @@ pub struct Context {
     pub progress: Arc<Progress>,
     pub cancel: CancellationToken,
     pub runtime: Handle,
+    opened_a_disk: AtomicBool,
 }
 
 impl Context {
@@ -107,7 +113,7 @@ impl Context {
         outcome.unwrap_or_else(|panic| Err(bug(panic.as_ref()))).unwrap_or_else(|failure| {
             let step = self.progress.steps().borrow().name.clone();
             self.say(format!("{step}: {failure}"));
-            JobState::Failed { step, message: failure.to_string() }
+            JobState::Failed { step, message: failure.to_string(), untouched: !self.opened_a_disk.load(SeqCst) }
         })
     }
 
@@ -116,12 +122,11 @@ impl Context {
             Task::Inspect => {
                 self.step("Inspecting the hardware".into(), 0)?;
                 let hardware = self.means.server.inspect(&self.means.log).map_err(Failure::Inspection)?;
-                return Ok(JobState::Inspected(Box::new(hardware)));
+                Ok(JobState::Inspected(Box::new(hardware)))
             }
-            Task::Clean(cleaning) => clean::clean(self, &cleaning)?,
-            Task::Install(install) => install::install(self, &install, order.config_drive)?,
+            Task::Clean(cleaning) => clean::clean(self, &cleaning).map(|()| JobState::Done),
+            Task::Install(install) => install::install(self, &install, order.config_drive),
         }
-        Ok(JobState::Done)
     }
 
     pub fn say(&self, line: String) {
@@ -150,6 +155,7 @@ impl Context {
         self.go_on()?;
         let disk = Disk::new(self.means.server.open(drive), drive, self.cancel.clone())?;
         self.expect_unchanged([drive])?;
+        self.opened_a_disk.store(true, SeqCst);
         Ok(disk)
     }
 }

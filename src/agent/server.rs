@@ -25,5 +25,6 @@ pub trait Server: Send + Sync {
     fn erase_in_hardware(&self, drive: &Drive, log: &Log) -> bool;
 
     /// Makes the firmware prefer the system that was just written. The drive is not open.
-    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<()>;
+    /// False if that system has no boot loader for this firmware.
+    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<bool>;
 }

@@ -91,7 +91,7 @@ fn bounded(mut call: Call) -> Call {
     call.identity.macs.truncate(MAX_MACS);
     match call.job.as_mut().map(|job| &mut job.state) {
         Some(JobState::Running { step, .. }) => tidy(step),
-        Some(JobState::Failed { step, message }) => {
+        Some(JobState::Failed { step, message, .. }) => {
             tidy(step);
             *message = text::line(message, 2 * MAX_LOG_LINE_CHARS);
         }

@@ -100,26 +100,14 @@ pub fn json_map(bytes: &[u8]) -> Result<Map<String, Value>, Error> {
     if bytes.len() > MAX_SECRET_BYTES {
         return Err(Error::SecretTooLarge);
     }
-    let text = decode(bytes).filter(|text| !text.contains('\0')).ok_or(Error::NotText)?;
-    let text = text.trim_start_matches('\u{feff}');
+    let text = crate::text::decode(bytes).filter(|text| !text.contains('\0')).ok_or(Error::NotText)?;
     // Not all JSON is YAML: think of tabs and surrogate pairs.
-    match serde_json::from_str(text).or_else(|_| yaml(text))? {
+    match serde_json::from_str(&text).or_else(|_| yaml(&text))? {
         Value::Object(map) => Ok(map),
         Value::Null => Ok(Map::new()),
         Value::Array(_) => Err(Error::NotAMap("a list")),
         Value::Bool(_) | Value::Number(_) | Value::String(_) => Err(Error::NotAMap("a single value")),
     }
-}
-
-/// Tells the encoding as YAML does: by a byte order mark, or by the zero half of a first character in ASCII.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes.to_vec()).ok(),
-    };
-    let (pairs, []) = bytes.as_chunks() else { return None };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
 fn yaml(text: &str) -> Result<Value, Error> {

@@ -10,7 +10,7 @@ use super::{ApiError, Context, data_secrets, secrets, store::Store};
 use crate::{
     api::{HostSpec, Image},
     bmc::{self, Bmc, Credentials},
-    boot::images::{Images, Status},
+    boot::images::Images,
     identity::BmcAddress,
     lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, ImageState, Need, Observed, Outcome, Stored},
     protocol::{Order, Task},
@@ -278,16 +278,12 @@ impl<'a> Pass<'a> {
 
 /// Waits a moment, so that a retry which fails at once does not make the host's error blink.
 async fn image_state(images: &Images, image: &Image) -> ImageState {
-    let mut status = images.want(image);
-    if matches!(status, Status::Working { .. }) {
-        let _ = timeout(SLOW, images.settled(image)).await;
-        status = images.want(image);
+    let state = images.want(image);
+    if !matches!(state, ImageState::Working { .. }) {
+        return state;
     }
-    match status {
-        Status::Working { step, percent, since } => ImageState::Working { step, percent, since },
-        Status::Ready { image, digest } => ImageState::Ready { image, digest },
-        Status::Failed { message, retry_at } => ImageState::Failed { message, retry_at },
-    }
+    let _ = timeout(SLOW, images.settled(image)).await;
+    images.want(image)
 }
 
 fn verifies_tls(spec: &HostSpec) -> bool {

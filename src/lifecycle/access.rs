@@ -256,7 +256,8 @@ fn hold(pass: Pass) -> Flow {
         return Continue(());
     }
     Break(Decision::Claim(pass.changed(|host| {
-        if host.annotations.remove(names::HARDWARE_REPLACED).is_some() {
+        if host.replacing_hardware() {
+            host.annotations.remove(names::HARDWARE_REPLACED);
             host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));
             agent::end_boot(host);
             (host.record.stranger, host.record.cleaned) = (None, None);

@@ -71,6 +71,8 @@ pub enum Retry {
     /// Trying again may help.
     BackOff,
     NotBefore(Timestamp),
+    /// As `OnChange`, for a Secret that is not watched. Looking again is no new failure.
+    Poll,
     /// Only a change to the host, its Secret or another host can help, and each of those wakes it.
     OnChange,
 }

@@ -1,4 +1,5 @@
-//! From a deletion timestamp to a released finalizer. No fault keeps a host here for long.
+//! From a deletion timestamp to a released finalizer. No fault keeps a host here for long, unless it
+//! would leave data behind that was to be erased.
 
 use std::ops::ControlFlow::Continue;
 
@@ -7,11 +8,12 @@ use jiff::SignedDuration;
 use super::{
     Decision, Failure, Outcome, PowerRequest, agent, conditions,
     decision::{Flow, Pass, Retry, Verified, stop},
+    disks::cleaning,
     guards::Detachment,
     power,
     schedule::after,
 };
-use crate::api::State;
+use crate::api::{State, names};
 
 /// Failures in a row after which the machine is left as it is.
 const ATTEMPTS: i64 = 4;
@@ -63,6 +65,14 @@ fn release(pass: Pass) -> Flow {
 
 pub fn after_failure(pass: Pass, failure: Failure) -> Decision {
     let host = pass.host;
+    if *host.state() == State::Deprovisioning && cleaning::is_owed(host, &pass.seen.site) {
+        let message = format!(
+            "deletion waits to clean the disks (the annotation {} lets the host go as it is): {}",
+            names::DETACHED,
+            failure.message
+        );
+        return Decision::Stop(Outcome::Fail(Failure { message, ..failure }));
+    }
     let step = if *host.state() == State::Deprovisioning { "deprovision" } else { "power off" };
     if pass.seen.retry_due && host.status.error_count >= ATTEMPTS - 1 {
         return Decision::Advance(pass.changed(|host| {

@@ -54,7 +54,10 @@ pub fn detached(pass: Pass) -> Flow {
         return Continue(());
     }
     // Resumed later, an old request to shut down would count as ignored and be forced.
-    pass.ensure(|host| host.record.power = None)?;
+    pass.ensure(|host| {
+        host.record.power = None;
+        host.record.forget_idle_disks();
+    })?;
     stop(Outcome::Detached)
 }
 

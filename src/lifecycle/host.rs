@@ -87,7 +87,16 @@ impl Host {
     }
 
     pub(super) fn replacing_hardware(&self) -> bool {
-        self.annotation(names::HARDWARE_REPLACED).is_some()
+        self.annotation(names::HARDWARE_REPLACED).is_some() || self.is_leaving_a_stranger()
+    }
+
+    /// Its address led to somebody else's server, which has been put back, and has now been changed.
+    fn is_leaving_a_stranger(&self) -> bool {
+        let record = &self.record;
+        record.stranger.as_ref().is_some_and(|stranger| !stranger.restart)
+            && record.agent.is_none()
+            && !record.has_used_a_disk()
+            && record.claim.as_ref().is_some_and(|claim| claim.target.address != self.spec.bmc_address())
     }
 
     /// The error type for failing to reach, or to be allowed, the machine.

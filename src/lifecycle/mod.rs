@@ -34,6 +34,7 @@ use std::ops::ControlFlow::{Break, Continue};
 pub use access::evidence;
 pub use decision::{Decision, Effect, Failure, Need, Outcome, PowerRequest, Query};
 use decision::{Flow, Pass};
+use disks::cleaning;
 pub use disks::{Policy, Scope};
 pub use host::{Host, Notice, Ticket};
 use jiff::Timestamp;
@@ -51,6 +52,12 @@ use crate::api::State;
 pub fn decide(host: &Host, seen: &Observed, now: Timestamp) -> Decision {
     let pass = Pass { host, seen, now };
     match step(pass) {
+        // No new order will take its place just now, and the agent stops once its token is refused.
+        Break(Decision::Stop(Outcome::Fail(_) | Outcome::Wait { .. }))
+            if cleaning::job_is_outdated(host, &seen.site) =>
+        {
+            Decision::Advance(pass.changed(agent::end_boot))
+        }
         Break(Decision::Stop(Outcome::Fail(failure))) if host.deleted => deletion::after_failure(pass, failure),
         Break(decision) => decision,
         Continue(()) => Decision::Stop(Outcome::Settled),

@@ -58,20 +58,12 @@ pub struct Contact {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ImageState {
-    Working {
-        step: &'static str,
-        percent: Option<u8>,
-        since: Timestamp,
-    },
-    Ready {
-        image: PackedImage,
-        digest: String,
-    },
+    /// `percent` is of this step, and `since` is the start of this attempt.
+    Working { step: &'static str, percent: Option<u8>, since: Timestamp },
+    /// `digest` is in lower-case hex, whether the spec gave it or a sums file did.
+    Ready { image: PackedImage, digest: String },
     /// With no `retry_at`, only a change to the spec can help.
-    Failed {
-        message: String,
-        retry_at: Option<Timestamp>,
-    },
+    Failed { message: String, retry_at: Option<Timestamp> },
 }
 
 /// The credentials themselves never reach the state machine.

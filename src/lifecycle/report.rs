@@ -71,7 +71,7 @@ fn record_failure(host: &mut Host, failure: &Failure, retry_due: bool) {
     let message: String = failure.message.chars().take(MAX_MESSAGE).collect();
     let status = &mut host.status;
     let new = status.error_type != Some(failure.kind) || status.error_message != message;
-    if new || status.error_count <= 0 || (retry_due && failure.retry != Retry::OnChange) {
+    if new || status.error_count <= 0 || (retry_due && !matches!(failure.retry, Retry::OnChange | Retry::Poll)) {
         status.error_count = status.error_count.max(0).saturating_add(1);
     }
     status.operational_status = OperationalStatus::Error;

@@ -10,8 +10,7 @@ use super::{Failure, Host, Outcome, decision::Retry};
 pub const LOGIN_BACK_OFF: SignedDuration = SignedDuration::from_mins(15);
 /// An order that the agent has not fetched by then is dropped: the checks behind it are no longer fresh.
 pub const ORDER_LIFE: SignedDuration = SignedDuration::from_secs(10);
-/// Only BMC Secrets are watched; a host that waits for any other looks again after this.
-pub(super) const SECRET_POLL: SignedDuration = SignedDuration::from_secs(5);
+const SECRET_POLL: SignedDuration = SignedDuration::from_secs(10);
 const POLL: SignedDuration = SignedDuration::from_secs(60);
 const FIRST_BACK_OFF: SignedDuration = SignedDuration::from_secs(5);
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
@@ -21,6 +20,7 @@ pub fn next_pass(outcome: &Outcome, host: &Host, now: Timestamp, jitter: f64) ->
     let delay = match outcome {
         Outcome::Leave | Outcome::Release | Outcome::Unmanaged | Outcome::Detached => return None,
         Outcome::Settled | Outcome::Fail(Failure { retry: Retry::OnChange, .. }) => POLL.mul_f64(0.9 + 0.2 * jitter),
+        Outcome::Fail(Failure { retry: Retry::Poll, .. }) => SECRET_POLL.mul_f64(0.5 + 0.5 * jitter),
         Outcome::Fail(Failure { retry: Retry::BackOff, .. }) => {
             back_off(host.status.error_count).mul_f64(0.5 + 0.5 * jitter)
         }

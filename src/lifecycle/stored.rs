@@ -175,6 +175,7 @@ fn review_refusal(host: &mut Host, moved: bool) {
         // These speak of another cluster's Secret, and of a request that is long over.
         record.rejected_login = None;
         record.power = None;
+        record.forget_idle_disks();
     }
     if let Some(refusal) = record.refusal.as_mut().filter(|_| moved) {
         refusal.holders.clear();
@@ -219,7 +220,7 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
             let image = provisioning.image.clone().filter(|image| !image.url.is_empty());
             let from_cd = image.as_ref().is_some_and(|image| image.is_live_iso());
             host.record.os =
-                Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd, consumer: None });
+                Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd, ..Os::default() });
         }
         _ => {}
     }

@@ -70,6 +70,11 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
             "the host was restored as provisioned, but its server was off; if it was deprovisioned since it was saved, \
              remove spec.image and set it again",
         ),
+        (
+            host.record.no_loader,
+            "the image has no UEFI boot loader, so the server may not start it; use an image made for UEFI, or install it \
+             again with bootMode: legacy",
+        ),
         (!host.record.uninspected.is_empty(), &uninspected),
         (unlisted_mac, "the BMC does not list spec.bootMACAddress among this server's NICs"),
         (

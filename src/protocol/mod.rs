@@ -89,9 +89,13 @@ pub enum JobState {
     },
     Inspected(Box<Hardware>),
     Done,
+    /// The image is on the disk, but has nothing that this server's firmware is known to start.
+    DoneWithoutLoader,
     Failed {
         step: String,
         message: String,
+        /// The job never got as far as opening a disk.
+        untouched: bool,
     },
 }
 

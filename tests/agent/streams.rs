@@ -107,7 +107,7 @@ async fn a_disk_that_does_not_keep_what_was_written_fails() {
             format!("/dev/sda does not hold what was written at byte {}; the disk may be failing", spoiled / MIB * MIB);
         assert_eq!(
             rig.outcome(number).await,
-            JobState::Failed { step: "Verifying /dev/sda".into(), message },
+            JobState::Failed { step: "Verifying /dev/sda".into(), message, untouched: false },
             "{case}"
         );
         assert!(is_all(0, &read(&path, 0, MIB)), "{case}");

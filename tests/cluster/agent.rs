@@ -140,7 +140,7 @@ async fn a_stranger_is_refused_and_put_back_as_it_was() {
     let before = [contents(&mistyped), contents(&miswired)];
 
     let other_mac = json!({ "bootMACAddress": Hardware::numbered(8).macs[0] });
-    let host = world.create("mistyped", with(world.disk_spec(&mistyped), other_mac)).await;
+    let host = world.create("mistyped", with(world.disk_spec(&mistyped), other_mac.clone())).await;
     host.fails("inspection error", "has no NIC with spec.bootMACAddress").await;
     assert_eq!((boots(&mistyped), mistyped.server(0).media()), (vec!["cd", "disk"], None));
     host.delete().await;
@@ -152,12 +152,13 @@ async fn a_stranger_is_refused_and_put_back_as_it_was() {
     host.fails("provisioning error", "the agent started on another machine").await;
     assert_eq!([contents(&mistyped), contents(&miswired)], before);
 
-    let host = world
-        .create("mended", with(world.disk_spec(&mistyped), json!({ "bootMACAddress": "02:00:00:00:00:07" })))
-        .await;
+    let host = world.create("mended", with(world.disk_spec(&mistyped), other_mac)).await;
     host.fails("inspection error", "has no NIC").await;
-    host.edit(json!({ "bootMACAddress": mac(&mistyped) })).await;
+    let meant = world.server(8).await;
+    host.edit(at(&meant.address(0))).await;
     host.reaches("provisioned").await;
+    assert_eq!(contents(&mistyped), before[0]);
+    world.installed("rightful", &mistyped).await;
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Which disks are erased, and when.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use crate::support::*;
 
@@ -54,6 +54,22 @@ async fn nothing_is_cleaned_unless_a_disk_was_written() {
     host.delete().await;
     host.goes().await;
     assert_eq!(contents(&bmc), before);
+}
+
+#[tokio::test]
+async fn an_image_that_the_agent_refuses_costs_no_data_either() {
+    let world = World::with_ramdisk(&[]).await;
+    let bmc = world.server_with(1, |server| server.drives[0].mib = 3 << 20).await;
+    let starts = || [0, 1].map(|index| disk::read(&bmc.server(0).disk(index), 0, 32 * disk::MIB));
+    let before = starts();
+    // An MBR cannot describe a config drive behind this.
+    world.publish("huge.qcow2", "dos");
+    disk::run(Command::new("qemu-img").arg("resize").arg(world.dir.path().join("huge.qcow2")).arg("2T"), "");
+    let host = world.create("host", with(spec(&bmc), world.image("huge.qcow2"))).await;
+    host.fails("provisioning error", "Fitting the image to /dev/sda failed").await;
+    host.delete().await;
+    host.goes().await;
+    assert!(starts() == before, "a disk was cleaned");
 }
 
 #[tokio::test]

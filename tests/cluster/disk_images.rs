@@ -59,10 +59,15 @@ async fn one_boot_of_the_agent_inspects_cleans_and_installs() {
 }
 
 #[tokio::test]
-async fn another_image_replaces_the_first_after_one_more_boot() {
+async fn another_image_replaces_the_first_once_it_is_known_to_be_good() {
     let world = World::with_ramdisk(&[]).await;
     let bmc = world.server(1).await;
     let host = world.installed("host", &bmc).await;
+    let before = contents(&bmc);
+    host.edit(json!({ "image": { "url": world.files.url("typo.qcow2") } })).await;
+    assert_eq!(host.fails("provisioning error", "404").await["provisioning"]["state"], "provisioned");
+    assert_eq!((contents(&bmc), bmc.server(0).powered_on()), (before, true));
+
     world.publish("mbr.qcow2", "dos");
     host.edit(world.image("mbr.qcow2")).await;
     assert_eq!(host.reaches("provisioned").await["provisioning"]["image"]["url"], world.files.url("mbr.qcow2"));
@@ -123,6 +128,9 @@ async fn a_secret_that_arrives_late_is_noticed_and_the_error_goes_as_the_work_be
     world.files.throttle("disk.qcow2", 500_000);
     let host = world.create("host", with(world.disk_spec(&bmc), json!({ "userData": { "name": "late" } }))).await;
     host.fails("provisioning error", "the Secret late").await;
+    let version = host.version().await;
+    tokio::time::sleep(std::time::Duration::from_secs(11)).await;
+    assert_eq!(host.version().await, version, "looking for the Secret again is no news");
     world.put_secret("late", json!({ "userData": "" })).await;
     let downloading =
         |host: &Value| Host::progress(host).starts_with("Downloading") && Host::progress(host).contains('%');
@@ -226,12 +234,13 @@ async fn swapping_consumer_and_image_at_once_is_held() {
 
     host.edit(with(world.image("other.qcow2"), consumer("stale"))).await;
     let status = host.fails("provisioning error", "remove spec.image and set it again").await;
+    host.edit(consumer("old")).await;
     a_while().await;
-    assert_eq!((&status["provisioning"]["state"], contents(&bmc)), (&json!("provisioned"), before));
+    assert_eq!((&host.status().await["errorMessage"], contents(&bmc)), (&status["errorMessage"], before));
     assert_eq!((boots(&bmc), bmc.server(0).powered_on()), (vec!["cd", "disk"], true));
 
     // One after the other, they are obeyed.
-    host.edit(world.image("disk.qcow2")).await;
+    host.edit(with(world.image("disk.qcow2"), consumer("new"))).await;
     host.reaches("provisioned").await;
     host.edit(world.image("other.qcow2")).await;
     host.reaches("provisioned").await;

@@ -28,6 +28,15 @@ async fn the_main_flow_works() {
     })
     .await;
     main_flow(&mut world).await;
+
+    world.kill();
+    world.start_with_ramdisk(&[]);
+    let bmc = world.server(77).await;
+    let host = world.installed("installed", &bmc).await;
+    assert!(host.status().await["hardware"]["nics"][0]["lldp"]["portID"].is_string());
+    host.delete().await;
+    host.goes().await;
+    assert!(!disk::has_signatures(&bmc.server(0).disk(0)));
 }
 
 /// One line for each fact about each field, but for descriptions and validation patterns.

@@ -19,9 +19,9 @@ use super::{
     table::{self, Sizes, Unfit},
     tls,
 };
-use crate::protocol::{Install, SLACK_BYTES};
+use crate::protocol::{Install, JobState, SLACK_BYTES};
 
-pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> Result<()> {
+pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> Result<JobState> {
     let Install { cleaning, drive, image } = order;
     let device = &drive.device;
     let all_drives = || cleaning.iter().flat_map(|cleaning| &cleaning.drives).chain([drive]);
@@ -35,6 +35,7 @@ pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> 
     job.step("Waiting for the image".into(), 0)?;
     let feed = Feed::start(job, image);
     let mut head = feed.head()?;
+    job.step(format!("Fitting the image to {device}"), 0)?;
     let layout = table::fit(&mut head, sizes, tls::random().ok_or(Failure::NoRandomness)?)?;
     job.expect_unchanged(all_drives())?;
 
@@ -49,9 +50,9 @@ pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> 
 
     job.step(format!("Making {device} bootable"), 0)?;
     let failed = |source| Failure::Device { action: "set the firmware to boot", device: device.clone(), source };
-    job.means.server.make_bootable(drive, &job.means.log).map_err(failed)?;
+    let has_loader = job.means.server.make_bootable(drive, &job.means.log).map_err(failed)?;
     job.say(format!("installed the image on {drive}"));
-    Ok(())
+    Ok(if has_loader { JobState::Done } else { JobState::DoneWithoutLoader })
 }
 
 fn check_sizes(Install { drive, image, .. }: &Install, config_drive_bytes: u64) -> Result<Sizes> {

@@ -105,9 +105,9 @@ impl Server for Linux {
         erase::in_hardware(&self.root, drive, log)
     }
 
-    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<()> {
+    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<bool> {
         match system::firmware(&self.root) {
-            Firmware::Bios => Ok(()),
+            Firmware::Bios => Ok(true),
             Firmware::Uefi | Firmware::UefiSecureBoot => {
                 uefi::make_bootable(&self.root, drive, log).map_err(io::Error::other)
             }

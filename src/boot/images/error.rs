@@ -86,7 +86,5 @@ impl From<io::Error> for Error {
 
 /// Other people's text as one short line.
 pub fn line(text: &str) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
-    words.join(" ").chars().take(200).collect()
+    crate::text::line(text, 200)
 }

@@ -35,10 +35,10 @@ use std::{
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use jiff::Timestamp;
 
 use self::{board::Board, prepare::Workshop, slot::Asker};
-use crate::{api::Image, protocol::PackedImage};
+use crate::api::Image;
+pub use crate::lifecycle::ImageState as Status;
 
 /// Work stops, and the directory is let go, once every clone and every stream is dropped.
 #[derive(Clone)]
@@ -74,27 +74,6 @@ impl Default for Tuning {
             stall: Duration::from_secs(30),
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Status {
-    Working {
-        step: &'static str,
-        /// Of this step.
-        percent: Option<u8>,
-        /// The start of this attempt.
-        since: Timestamp,
-    },
-    Ready {
-        image: PackedImage,
-        /// In lower-case hex, whether the spec gave it or a sums file did.
-        digest: String,
-    },
-    Failed {
-        message: String,
-        /// `None` if only a change of the spec can help.
-        retry_at: Option<Timestamp>,
-    },
 }
 
 #[derive(Debug, thiserror::Error)]

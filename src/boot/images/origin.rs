@@ -1,6 +1,6 @@
 //! HTTP to the servers that hosts name. Proxy variables and the system's CA certificates apply.
 
-use std::{error::Error as StdError, io, time::Duration};
+use std::time::Duration;
 
 use reqwest::{
     Client, Response, StatusCode,
@@ -86,7 +86,7 @@ impl Origins {
 
     pub fn cause(&self, error: reqwest::Error) -> Cause {
         let error = error.without_url();
-        let root = root_cause(&error);
+        let root = crate::text::causes(&error).last().unwrap_or(&error);
         Cause(if error.is_timeout() && error.is_connect() {
             format!("no connection in {} s", CONNECT_TIMEOUT.as_secs())
         } else if error.is_timeout() {
@@ -103,13 +103,4 @@ impl Origins {
             line(&root.to_string())
         })
     }
-}
-
-/// Looks inside `io::Error`, whose `source` skips a level.
-fn root_cause<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
-    let inner = match error.downcast_ref::<io::Error>() {
-        Some(io) => io.get_ref().map(|inner| inner as &(dyn StdError + 'static)),
-        None => error.source(),
-    };
-    inner.map_or(error, root_cause)
 }

@@ -53,15 +53,9 @@ pub fn find(file: &[u8], image: &Url, algorithm: Option<Algorithm>) -> Result<Di
     if digests.all(|other| other == first) { Ok(first) } else { Err(Fault::Conflict(name())) }
 }
 
+/// A comment in some other encoding does not spoil the sums.
 fn decode(file: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    match file {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
+    crate::text::decode(file).unwrap_or_else(|| String::from_utf8_lossy(file).trim_start_matches('\u{feff}').to_owned())
 }
 
 fn parse_line(text: &str) -> Option<Line<'_>> {

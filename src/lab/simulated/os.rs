@@ -117,11 +117,11 @@ impl agent::Server for Os {
             .is_ok()
     }
 
-    fn make_bootable(&self, wanted: &protocol::Drive, _: &Log) -> io::Result<()> {
+    fn make_bootable(&self, wanted: &protocol::Drive, _: &Log) -> io::Result<bool> {
         let (drive, _state) = self.reach(wanted)?;
         let mut entries = lock(&self.boot_entries);
         entries.retain(|serial| *serial != drive.disk.serial);
         entries.push(drive.disk.serial.clone());
-        Ok(())
+        Ok(true)
     }
 }

@@ -16,7 +16,7 @@ use crate::{
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         power,
         record::{AgentBoot, CdStep, Stranger},
-        schedule::{SECRET_POLL, after},
+        schedule::after,
         setback,
     },
     protocol::JobState,
@@ -70,7 +70,7 @@ fn begin<T>(pass: Pass, machine: &Verified) -> Flow<T> {
     if !host.spec.preprovisioning_network_data_name.is_empty() {
         match &pass.seen.boot_network {
             None => return observe(Need::BootNetwork),
-            Some(Err(fault)) => return fail(host.work_error(), fault, Retry::NotBefore(after(pass.now, SECRET_POLL))),
+            Some(Err(fault)) => return fail(host.work_error(), fault, Retry::Poll),
             Some(Ok(())) => {}
         }
     }
@@ -111,9 +111,11 @@ fn still_there<'a>(
 ) -> Flow<&'a Contact> {
     let (contact, restarted) = (boot.contact(pass.seen), pass.seen.agent.restarted);
     let heard = contact.map_or(pass.seen.listening_since, |contact| contact.at);
+    let state = contact.and_then(|contact| boot.state_of_job(&contact.call));
+    // One that died before it could take its order has failed at nothing.
+    let working = working && (contact.is_none() || state.is_some());
     let limit = ramdisk.silence_limit(working && !restarted);
     let (deadline, off) = (after(heard, limit), machine.reading.power == Power::Off);
-    let state = contact.and_then(|contact| boot.state_of_job(&contact.call));
     // What it has reported as finished stays so, whatever became of it afterwards.
     let finished = working && boot.job_has_ended(pass.seen);
     match contact {

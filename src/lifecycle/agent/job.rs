@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{boot, change_boot, end_boot, recognition};
 use crate::{
-    api::names,
+    api::{State, names},
     identity::Mac,
     lifecycle::{
         Contact, Decision, Host, ORDER_LIFE, Observed, Ramdisk, conditions,
@@ -68,11 +68,14 @@ impl Work<'_> {
         let deadline = after(job.since, self.limit);
         let keep_log = |host: &mut Host| conditions::set_agent_log(host, &call.log, pass.now);
         match boot.state_of_job(call) {
-            Some(result @ (JobState::Done | JobState::Inspected(_))) => Continue(result),
-            Some(JobState::Failed { step, message }) => {
+            Some(result @ (JobState::Done | JobState::DoneWithoutLoader | JobState::Inspected(_))) => Continue(result),
+            Some(JobState::Failed { step, message, untouched }) => {
                 setback::suffer(pass, &format!("{step} failed: {message}"), |host| {
                     keep_log(host);
                     change_boot(host, |boot| boot.job = None);
+                    if *untouched && *host.state() == State::Provisioning {
+                        host.record.take_back_the_order();
+                    }
                 })
             }
             _ if pass.now >= deadline => {

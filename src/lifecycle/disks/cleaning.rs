@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::list;
 use crate::{
-    api::{CleaningMode, names},
+    api::{CleaningMode, Image, State, names},
     lifecycle::{
         Host, Site,
         decision::{Flow, Pass, Retry, fail},
@@ -69,14 +69,17 @@ impl Policy {
             .map_or_else(|fault| fail(pass.host.work_error(), fault, Retry::OnChange), Continue)
     }
 
-    /// Names it within the purpose of a job.
-    pub(in crate::lifecycle) fn word(self) -> &'static str {
-        match (self.scope, self.method) {
-            (Scope::All, CleanMethod::Metadata) => "all/metadata",
-            (Scope::All, CleanMethod::Full) => "all/full",
-            (Scope::Root, CleanMethod::Metadata) => "root/metadata",
-            (Scope::Root, CleanMethod::Full) => "root/full",
-        }
+    /// The purpose of the job that a host in `state` gives its agent.
+    pub(in crate::lifecycle) fn purpose(policy: Option<Self>, state: &State) -> String {
+        let work = if *state == State::Provisioning { "install" } else { "clean" };
+        let cleaning = match policy.map(|policy| (policy.scope, policy.method)) {
+            None => "uncleaned",
+            Some((Scope::All, CleanMethod::Metadata)) => "all/metadata",
+            Some((Scope::All, CleanMethod::Full)) => "all/full",
+            Some((Scope::Root, CleanMethod::Metadata)) => "root/metadata",
+            Some((Scope::Root, CleanMethod::Full)) => "root/full",
+        };
+        format!("{work} {cleaning}")
     }
 
     /// Overwriting a large spinning disk takes days.
@@ -107,4 +110,24 @@ impl Policy {
         host.record.cleaned = Some(Cleaned { policy: self, stage: CleanedStage::Ordered, summary });
         Cleaning { method: self.method, drives }
     }
+}
+
+/// Whether the agent is erasing or writing something that the host no longer asks for.
+pub fn job_is_outdated(host: &Host, site: &Site) -> bool {
+    let Some(job) = host.record.agent.as_ref().filter(|boot| !boot.over).and_then(|boot| boot.job.as_ref()) else {
+        return false;
+    };
+    let url = |image: &Image| image.url.clone();
+    let begun = host.record.operation.as_ref().map(|operation| url(&operation.image));
+    let withdrawn = match host.state() {
+        State::Provisioning => host.spec.externally_provisioned || host.spec.wanted_image().map(url) != begun,
+        State::Deprovisioning => false,
+        _ => return false,
+    };
+    withdrawn || !Policy::of(host, site).is_ok_and(|policy| Policy::purpose(policy, host.state()) == job.purpose)
+}
+
+/// Whether deprovisioning has disks to clean, and the means.
+pub fn is_owed(host: &Host, site: &Site) -> bool {
+    host.record.has_used_a_disk() && site.ramdisk_for(host).is_ok() && Policy::of(host, site) != Ok(None)
 }

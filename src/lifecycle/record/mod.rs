@@ -68,6 +68,9 @@ pub struct Record {
     pub stranger: Option<Stranger>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
+    /// The agent found no UEFI boot loader in the image that it last wrote.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_loader: bool,
     /// The disk that an image was last written to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root_disk: Option<RootDisk>,
@@ -139,6 +142,9 @@ pub struct Os {
     /// Whom it runs for: empty for nobody, `None` if that has not been noted yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub consumer: Option<String>,
+    /// The consumer that came with another image, which is therefore not obeyed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usurper: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,6 +216,21 @@ impl Record {
         let live = |os: &Os| os.from_cd && os.image.as_ref().is_some_and(Image::is_live_iso);
         self.os.as_ref().is_some_and(|os| !live(os))
             || matches!(self.step(), Some(Step::Disk(step)) if step != DiskStep::Check)
+    }
+
+    /// Somebody else may use the disks of an idle server from now on, or may have.
+    pub(super) fn forget_idle_disks(&mut self) {
+        if !self.has_used_a_disk() {
+            (self.cleaned, self.root_disk) = (None, None);
+        }
+    }
+
+    /// The agent refused to install before it touched anything, so deprovisioning has nothing to clean.
+    pub(super) fn take_back_the_order(&mut self) {
+        if let Some(operation) = self.operation.as_mut().filter(|operation| !operation.ordered_again) {
+            operation.step = Step::Disk(DiskStep::Check);
+            self.forget_idle_disks();
+        }
     }
 
     pub(super) fn step(&self) -> Option<Step> {

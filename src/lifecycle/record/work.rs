@@ -22,9 +22,12 @@ pub struct Operation {
     /// The id of the cached image that the agent was told to write.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub packed: Option<String>,
+    /// An earlier order may have touched a disk, whatever became of the latest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ordered_again: bool,
 }
 
-/// Steps only go forwards, which is why a restart repeats no reboot.
+/// Steps that touch the server only go forwards, which is why a restart repeats no reboot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Step {

@@ -9,7 +9,7 @@ use crate::{
         agent::{self, Plan, Ready, Work},
         decision::{Flow, Pass, Retry, Verified, fail},
         disks::{
-            Policy, Scope,
+            Policy, Scope, cleaning,
             root::{self, Wish},
         },
         power,
@@ -32,7 +32,9 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     let dirty = record.has_used_a_disk();
     let cleaning = match pass.seen.site.ramdisk_for(host) {
-        Ok(ramdisk) if dirty => Policy::required(pass)?.map(|policy| (ramdisk, policy)),
+        Ok(ramdisk) if cleaning::is_owed(host, &pass.seen.site) => {
+            Policy::required(pass)?.map(|policy| (ramdisk, policy))
+        }
         _ => None,
     };
     if cleaning.is_none() && (dirty || !agent::is_up(pass, machine)) {
@@ -44,7 +46,8 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         stop_the_system(pass, machine, running)?;
     }
     if let Some((ramdisk, policy)) = cleaning {
-        let work = Work { ramdisk, purpose: format!("clean {}", policy.word()), limit: policy.limit() };
+        let work =
+            Work { ramdisk, purpose: Policy::purpose(Some(policy), &State::Deprovisioning), limit: policy.limit() };
         work.run(pass, machine, |agent| plan(pass, policy, agent))?;
     }
     let complete = |host: &mut Host| {
@@ -55,7 +58,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
             host.record.cleaned = None;
         }
         host.record.os = None;
-        host.record.os_in_doubt = false;
+        (host.record.os_in_doubt, host.record.no_loader) = (false, false);
         host.record.operation = None;
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;

@@ -30,11 +30,8 @@ pub fn take_over(pass: Pass) -> Flow {
 
 pub fn enter(host: &mut Host, now: Timestamp) {
     let from_cd = matches!(host.record.step(), Some(Step::Cd(_))) || host.record.runs_from_cd();
-    if host.record.os.is_none() {
-        // Nothing says which disk their system is on.
-        host.record.root_disk = None;
-    }
-    (host.record.operation, host.record.cleaned) = (None, None);
+    host.record.operation = None;
+    host.record.forget_idle_disks();
     host.record.os = Some(Os { from_cd, ..Os::default() });
     host.record.power = None;
     host.forget_failed_attempts();
@@ -52,7 +49,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         image: spec.wanted_image().cloned(),
         custom_deploy: spec.wanted_custom_deploy().cloned(),
         from_cd,
-        consumer: None,
+        ..Os::default()
     };
     pass.advance(|host| host.enter_provisioned(os, pass.now))
 }

@@ -1,32 +1,39 @@
 //! `provisioned`: only a change to the spec's image, or deletion, leads out of here.
 
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 
+use super::provisioning::disk_image;
 use crate::{
     api::{ErrorType, State},
     lifecycle::{
-        Effect, Host, Power, agent,
+        Decision, Effect, Host, Power, agent,
         decision::{Flow, Pass, Retry, Verified, fail},
         power,
     },
 };
 
-/// Needs no BMC, so that a change of consumer during an outage is not later taken for part of a swap.
+/// A new consumer and a new image in one write is how a stale claim wipes a live node. That is noted without the BMC,
+/// so that separate writes during an outage are not taken for one, and it stays noted until the image is put right.
 pub fn note_consumer(pass: Pass) -> Flow {
-    let (host, consumer) = (pass.host, Some(pass.host.consumer()));
-    let outdated = host.record.os.as_ref().is_some_and(|os| os.consumer != consumer);
-    if outdated && *host.state() == State::Provisioned && !is_withdrawn(host) {
-        return pass.advance(|host| host.record.os.iter_mut().for_each(|os| os.consumer.clone_from(&consumer)));
+    let (host, consumer) = (pass.host, pass.host.consumer());
+    let Some(os) = host.record.os.as_ref().filter(|_| *host.state() == State::Provisioned) else { return Continue(()) };
+    let mut noted = os.clone();
+    if !is_withdrawn(host) {
+        (noted.consumer, noted.usurper) = (Some(consumer), None);
+    } else if !consumer.is_empty() && os.consumer.as_ref().is_some_and(|old| *old != consumer) {
+        noted.usurper = Some(consumer);
     }
-    Continue(())
+    if noted == *os { Continue(()) } else { pass.advance(|host| host.record.os = Some(noted)) }
 }
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let host = pass.host;
-    let held = swap(host);
-    if held.is_none() && is_withdrawn(host) {
-        return pass.advance(|host| host.enter_deprovisioning(pass.now));
-    }
+    let held = match is_withdrawn(host).then(|| may_be_replaced(pass)) {
+        None => Continue(()),
+        Some(Continue(())) => return pass.advance(|host| host.enter_deprovisioning(pass.now)),
+        Some(held @ Break(Decision::Stop(_))) => held,
+        Some(next) => return next,
+    };
     agent::dismiss(pass, machine)?;
     // Some BMCs keep an override for one boot only. An ISO that ejected itself, as installers do, stays out.
     let about_to_start = host.spec.online && machine.reading.power == Power::Off && host.record.power.is_none();
@@ -35,21 +42,25 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         pass.require(machine, Effect::BootFromCdIfInserted(mode), "Setting the server to boot from the ISO")?;
     }
     power::follow_online(pass, machine)?;
-    held.map_or(Continue(()), |message| fail(ErrorType::Provisioning, message, Retry::OnChange))
+    held
 }
 
-/// A new consumer and a new image in one write is how a stale claim wipes a live node.
-fn swap(host: &Host) -> Option<String> {
-    let (old, new) = (host.record.os.as_ref()?.consumer.as_ref()?, host.consumer());
-    let swapped = is_withdrawn(host) && host.spec.wants_provisioning() && !new.is_empty() && new != *old;
-    swapped.then(|| {
-        format!(
-            "both the image and the consumer (from {} to {new}) were changed while the host was provisioned, so the \
-             running system is kept; change them back, or to erase it remove spec.image and set it again once the host \
-             is available",
-            if old.is_empty() { "none" } else { old }
-        )
-    })
+fn may_be_replaced(pass: Pass) -> Flow {
+    let spec = &pass.host.spec;
+    let usurper = pass.host.record.os.as_ref().and_then(|os| os.usurper.as_ref());
+    if let Some(usurper) = usurper.filter(|_| spec.wants_provisioning()) {
+        let message = format!(
+            "both the image and the consumer (to {usurper}) were changed while the host was provisioned, so the running \
+             system is kept; put the old spec.image back, or to erase the system remove spec.image and set it again \
+             once the host is available"
+        );
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
+    // A mistyped URL must not cost the running system.
+    match spec.wanted_image().filter(|image| !image.is_live_iso() && disk_image::ramdisk(pass).is_ok()) {
+        Some(image) => disk_image::check(pass, image),
+        None => Continue(()),
+    }
 }
 
 fn is_withdrawn(host: &Host) -> bool {

@@ -150,10 +150,67 @@ fn a_system_that_was_started_in_the_agents_place_keeps_its_power() {
 }
 
 #[test]
-fn a_host_whose_agent_never_calls_can_still_be_deleted() {
+fn deletion_waits_for_cleaning_until_it_is_told_not_to() {
     let mut bench = installed();
     bench.server.cut_off = true;
     bench.edit(json!({ "metadata": { "deletionTimestamp": "2027-01-01T00:00:00Z" } }));
     bench.run_for(2 * 3600);
+    let message = bench.host().status.error_message;
+    assert!(!bench.released && message.contains("metal3.io/detached") && message.contains("no call came"), "{message}");
+    bench.edit(json!({ "metadata": { "annotations": { "baremetalhost.metal3.io/detached": "" } } }));
+    bench.run_for(1);
     assert!(bench.released && disk_jobs(&bench).is_empty());
+}
+
+#[test]
+fn an_erase_that_is_no_longer_asked_for_stops_even_if_no_other_order_can_be_given() {
+    let misspelt = json!({ "metadata": { "annotations": { "rackwright.dev/clean-disks": "rot" } } });
+    let spec = |spec| json!({ "spec": spec });
+    for (edit, dead_bmc) in [
+        (misspelt, false),
+        (spec(json!({ "automatedCleaningMode": "disabled" })), true),
+        (spec(json!({ "externallyProvisioned": true })), true),
+        (spec(json!({ "image": null })), true),
+    ] {
+        let mut bench = writing();
+        bench.server.failure = dead_bmc.then(|| BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
+        bench.run_for(1);
+        assert!(bench.host().ticket().is_some());
+        bench.edit(edit.clone());
+        bench.run_for(1);
+        assert_eq!(bench.host().ticket(), None, "{edit}");
+    }
+}
+
+#[test]
+fn an_order_to_an_agent_that_has_just_died_is_no_failed_attempt() {
+    let mut bench = bench();
+    let image = bench.object["spec"].as_object_mut().unwrap().remove("image").unwrap();
+    bench.run_for(30);
+    bench.server.agent = None;
+    bench.edit(json!({ "spec": { "image": image } }));
+    bench.run_for(120);
+    assert_eq!((bench.host().state(), disk_jobs(&bench)), (&State::Provisioned, vec!["install"]));
+}
+
+#[test]
+fn what_others_may_have_done_to_the_disks_outdates_what_we_knew_of_them() {
+    let deprovisioned = || {
+        let mut bench = installed();
+        bench.edit(json!({ "spec": { "image": null } }));
+        bench.run_for(60);
+        assert!(bench.host().record.cleaned.is_some() && bench.host().record.root_disk.is_some());
+        bench
+    };
+    for edit in [
+        json!({ "metadata": { "annotations": { "baremetalhost.metal3.io/detached": "" } } }),
+        json!({ "metadata": { "uid": "restored" } }),
+        json!({ "spec": { "image": { "url": ISO, "format": "live-iso" } } }),
+        json!({ "spec": { "externallyProvisioned": true } }),
+    ] {
+        let mut bench = deprovisioned();
+        bench.edit(edit.clone());
+        bench.run_for(60);
+        assert_eq!((bench.host().record.cleaned, bench.host().record.root_disk), (None, None), "{edit}");
+    }
 }

@@ -201,7 +201,7 @@ impl Server {
                     JobState::Inspected(Box::new(crate::api::Hardware { ram_mebibytes: 7, ..Default::default() }))
                 }
                 Task::Install(_) if self.fails_to_install => {
-                    JobState::Failed { step: "Writing".into(), message: "no".into() }
+                    JobState::Failed { step: "Writing".into(), message: "no".into(), untouched: false }
                 }
                 _ => JobState::Done,
             };

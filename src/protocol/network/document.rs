@@ -86,7 +86,7 @@ pub fn read(bytes: &[u8]) -> Result<Document, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    let text = decode(bytes).ok_or(Error::NotText)?;
+    let text = crate::text::decode(bytes).ok_or(Error::NotText)?;
     let document = serde_saphyr::from_str::<Option<Document>>(&text)
         .map_err(|error| Error::Malformed { line: error.location().map(|location| location.line()) })?
         .unwrap_or_default();
@@ -102,18 +102,6 @@ pub fn read(bytes: &[u8]) -> Result<Document, Error> {
     match counts.into_iter().find(|(_, count)| *count > MAX_ENTRIES) {
         Some((what, _)) => Err(Error::TooMany(what)),
         None => Ok(document),
-    }
-}
-
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok(),
-        _ => None,
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
     }
 }
 

@@ -123,9 +123,9 @@ impl Server for Machine {
         eraser != Eraser::Absent
     }
 
-    fn make_bootable(&self, drive: &Drive, _: &Log) -> io::Result<()> {
+    fn make_bootable(&self, drive: &Drive, _: &Log) -> io::Result<bool> {
         assert!(!self.has_open(drive));
         self.made_bootable.lock().unwrap().push(drive.device.clone());
-        Ok(())
+        Ok(true)
     }
 }

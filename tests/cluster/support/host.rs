@@ -148,6 +148,7 @@ impl Host {
             let status = &host["status"];
             status["provisioning"]["state"] == state
                 && status["errorMessage"] == ""
+                && (state != "provisioned" || status["provisioning"]["image"]["url"] == host["spec"]["image"]["url"])
                 && Self::condition(status, "Ready")["observedGeneration"] == host["metadata"]["generation"]
         };
         self.until_within(patience, state, reached).await["status"].take()

@@ -14,11 +14,15 @@ impl World {
     /// With the stand-in ramdisk that simulated servers boot, and the image `disk.qcow2`.
     pub async fn with_ramdisk(flags: &[&str]) -> Self {
         let mut world = Self::stopped().await;
-        let ramdisk = world.dir.path().join("ramdisk");
-        lab::stand_in_ramdisk(&ramdisk).unwrap();
-        world.publish("disk.qcow2", "gpt");
-        world.start_serving(&ramdisk, flags);
+        world.start_with_ramdisk(flags);
         world
+    }
+
+    pub fn start_with_ramdisk(&mut self, flags: &[&str]) {
+        let ramdisk = self.dir.path().join("ramdisk");
+        lab::stand_in_ramdisk(&ramdisk).unwrap();
+        self.publish("disk.qcow2", "gpt");
+        self.start_serving(&ramdisk, flags);
     }
 
     /// Returns where the controller listens.

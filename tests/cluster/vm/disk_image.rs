@@ -182,7 +182,12 @@ async fn secure_boot_first_on_the_wrong_machine_and_then_on_the_right_one() {
     until(&host, "a refusal", |host| host["status"]["errorMessage"].to_string().contains("has no NIC with")).await;
     assert!(start() == before, "the disk was touched");
 
-    host.edit(json!({ "bootMACAddress": mac(&rig.bmc) })).await;
-    host.reaches_within(SLOWLY, "provisioned").await;
+    rig.world.publish("loaderless.qcow2", "gpt");
+    host.edit(with(rig.world.image("loaderless.qcow2"), json!({ "bootMACAddress": mac(&rig.bmc) }))).await;
+    let status = host.reaches_within(SLOWLY, "provisioned").await;
+    assert!(Host::condition(&status, "Warning")["message"].to_string().contains("no UEFI boot loader"), "{status}");
+
+    host.edit(rig.debian().await).await;
+    assert_eq!(Host::condition(&host.reaches_within(SLOWLY, "provisioned").await, "Warning"), &Value::Null);
     rig.runs_debian().await;
 }

@@ -21,13 +21,6 @@ const ATTEMPTS: u32 = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the image has no EFI system partition; use an image made for UEFI, or set bootMode to legacy")]
-    NoPartition,
-    #[error(
-        "the image's EFI system partition has no boot loader such as {FALLBACK}; \
-         use an image made for UEFI, or set bootMode to legacy"
-    )]
-    NoLoader,
     #[error("cannot read the new partition table: {0}")]
     Table(io::Error),
     #[error("cannot read the EFI system partition {0}: {1}")]
@@ -42,37 +35,37 @@ struct Partition {
     number: u32,
 }
 
-pub fn make_bootable(root: &Root, drive: &Drive, log: &Log) -> Result<(), Error> {
+pub fn make_bootable(root: &Root, drive: &Drive, log: &Log) -> Result<bool, Error> {
     // udev re-reads the table too once a disk is closed, and the partitions are gone for a moment.
     let mut found = find_loader(root, drive);
     for _ in 1..ATTEMPTS {
-        if found.is_err() {
+        if !matches!(found, Ok(Some(_))) {
             thread::sleep(Duration::from_secs(1));
             found = find_loader(root, drive);
         }
     }
-    let (partition, loader) = found?;
+    let Some((partition, loader)) = found? else { return Ok(false) };
     match add_entry(drive, &partition, &loader, log) {
         Ok(()) => log.say(format!("the firmware will start {} on {}", loader.path, partition.device)),
         Err(error) if loader.has_fallback => log.say(format!("made no boot entry, so {FALLBACK} must do: {error}")),
         Err(error) => return Err(Error::Entry(error)),
     }
-    Ok(())
+    Ok(true)
 }
 
-fn find_loader(root: &Root, drive: &Drive) -> Result<(Partition, Loader), Error> {
+fn find_loader(root: &Root, drive: &Drive) -> Result<Option<(Partition, Loader)>, Error> {
     program::let_udev_finish();
     program::run("blockdev", ["--rereadpt", &drive.device]).map_err(Error::Table)?;
     program::let_udev_finish();
-    let mut failure = Error::NoPartition;
+    let mut outcome = Ok(None);
     for partition in candidates(root, drives::kernel_name(drive)) {
         match look_inside(&partition) {
-            Ok(Some(loader)) => return Ok((partition, loader)),
-            Ok(None) => failure = Error::NoLoader,
-            Err(error) => failure = Error::Mount(partition.device, error),
+            Ok(Some(loader)) => return Ok(Some((partition, loader))),
+            Ok(None) => {}
+            Err(error) => outcome = Err(Error::Mount(partition.device, error)),
         }
     }
-    Err(failure)
+    outcome
 }
 
 /// EFI system partitions, and then other FAT partitions, which firmware starts from as well.

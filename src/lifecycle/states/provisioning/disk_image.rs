@@ -6,7 +6,7 @@ use std::ops::ControlFlow::Continue;
 use jiff::SignedDuration;
 
 use crate::{
-    api::{BootMode, ErrorType},
+    api::{BootMode, ErrorType, Image, State},
     lifecycle::{
         Effect, Host, ImageState, Need, Power, PowerRequest, Ramdisk,
         agent::{self, Plan, Ready, Work},
@@ -17,10 +17,10 @@ use crate::{
         },
         power, profiles,
         record::{CleanedStage, DiskStep, Operation, RootDisk, Step},
-        schedule::{SECRET_POLL, after},
+        schedule::after,
         site::Obstacle,
     },
-    protocol::{Firmware, Install, PackedImage, Task},
+    protocol::{Firmware, Install, JobState, PackedImage, Task},
 };
 
 const FETCH_LIMIT: SignedDuration = SignedDuration::from_hours(12);
@@ -62,7 +62,7 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
     let policy = Policy::required(pass)?;
     let work = Work {
         ramdisk,
-        purpose: format!("install {}", policy.map_or("uncleaned", Policy::word)),
+        purpose: Policy::purpose(policy, &State::Provisioning),
         limit: WRITE_LIMIT + policy.map(Policy::limit).unwrap_or_default(),
     };
     if !work.is_ordered(pass.host) {
@@ -70,14 +70,15 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
         inputs(pass, operation)?;
     } else if !work.has_ended(pass) {
         // A controller that has restarted with an empty cache must fetch the image again for the agent.
-        if let failure @ ImageState::Failed { .. } = image_state(pass, operation)? {
+        if let failure @ ImageState::Failed { .. } = image_state(pass, &operation.image, operation.digest.as_ref())? {
             packed(pass, failure)?;
         }
     }
-    work.run(pass, machine, |agent| plan(pass, operation, policy, agent))?;
+    let result = work.run(pass, machine, |agent| plan(pass, operation, policy, agent))?;
     pass.advance(|host| {
         Work::close(host);
         agent::end_boot(host);
+        host.record.no_loader = *result == JobState::DoneWithoutLoader;
         host.record.cleaned.iter_mut().for_each(|cleaned| cleaned.stage = CleanedStage::Used);
         host.record.move_on(Step::Disk(DiskStep::Written));
     })
@@ -89,14 +90,8 @@ fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u
         return pass
             .advance(|host| change(host, |operation| (operation.image, operation.digest) = (wanted.clone(), None)));
     }
-    let config_drive_bytes = match &pass.seen.config_drive {
-        None => return observe(Need::ConfigDrive),
-        Some(Err(fault)) => {
-            return fail(ErrorType::Provisioning, fault, Retry::NotBefore(after(pass.now, SECRET_POLL)));
-        }
-        Some(Ok(bytes)) => *bytes,
-    };
-    let state = image_state(pass, operation)?;
+    let config_drive_bytes = config_drive_bytes(pass)?;
+    let state = image_state(pass, &operation.image, operation.digest.as_ref())?;
     // A sums file is read until the image is there, and not again: its publisher may move on in the middle of a write.
     let digest = match state {
         ImageState::Ready { digest, .. } => Some(digest.clone()),
@@ -107,10 +102,24 @@ fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u
     Continue((packed(pass, state)?, config_drive_bytes))
 }
 
-fn image_state<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<&'a ImageState> {
+/// Continues once the image is in the cache and the config drive can be made.
+pub fn check(pass: Pass, image: &Image) -> Flow {
+    config_drive_bytes(pass)?;
+    packed(pass, image_state(pass, image, None)?).map_continue(drop)
+}
+
+fn config_drive_bytes(pass: Pass) -> Flow<u64> {
+    match &pass.seen.config_drive {
+        None => observe(Need::ConfigDrive),
+        Some(Err(fault)) => fail(ErrorType::Provisioning, fault, Retry::Poll),
+        Some(Ok(bytes)) => Continue(*bytes),
+    }
+}
+
+fn image_state<'a>(pass: Pass<'a>, image: &Image, digest: Option<&String>) -> Flow<&'a ImageState> {
     match &pass.seen.image {
-        Some((asked, state)) if *asked == operation.image => Continue(state),
-        _ => observe(Need::Image { image: operation.image.clone(), digest: operation.digest.clone() }),
+        Some((asked, state)) if asked == image => Continue(state),
+        _ => observe(Need::Image { image: image.clone(), digest: digest.cloned() }),
     }
 }
 
@@ -151,9 +160,11 @@ fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready
     });
     host.record.cleaned.take_if(|_| policy.is_none());
     host.record.root_disk = Some(RootDisk::of(&drive.disk));
+    host.status.provisioning.boot_mode = Some(mode);
     host.status.provisioning.root_device_hints = profiles::effective_hints(&host);
     change(&mut host, |operation| {
-        (operation.step, operation.packed) = (Step::Disk(DiskStep::Write), Some(image.id.clone()))
+        operation.ordered_again = operation.step == Step::Disk(DiskStep::Write);
+        (operation.step, operation.packed) = (Step::Disk(DiskStep::Write), Some(image.id.clone()));
     });
     let other_firmware = (mode == BootMode::Legacy) != (call.identity.booted_by == Firmware::Bios);
     let note = if other_firmware { "; the firmware did not follow spec.bootMode" } else { "" };

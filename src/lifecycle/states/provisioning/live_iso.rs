@@ -22,7 +22,9 @@ pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow
         store_step: |host, step| {
             host.record.move_on(Step::Cd(step));
             // What runs from the ISO may write to any disk.
-            host.record.cleaned.take_if(|_| step == CdStep::Start);
+            if step == CdStep::Start {
+                host.record.forget_idle_disks();
+            }
         },
         give_up: |_| {},
     };

@@ -1,6 +1,6 @@
 //! `provisioning`: one attempt at a live ISO or a disk image, and what follows if it fails.
 
-mod disk_image;
+pub mod disk_image;
 mod live_iso;
 
 use crate::{
@@ -39,7 +39,8 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
             agent::dismiss(pass, machine)?;
         }
         let step = if image.is_live_iso() { Step::Cd(CdStep::Eject) } else { Step::Disk(DiskStep::Check) };
-        let operation = Operation { image: image.clone(), step, failed_at: None, digest: None, packed: None };
+        let operation =
+            Operation { image: image.clone(), step, failed_at: None, digest: None, packed: None, ordered_again: false };
         return pass.advance(|host| host.record.operation = Some(operation));
     };
     if let Some(failed_at) = operation.failed_at {
