@@ -256,6 +256,10 @@ fn hold(pass: Pass) -> Flow {
         return Continue(());
     }
     Break(Decision::Claim(pass.changed(|host| {
+        if host.is_leaving_a_stranger() && !host.deleted {
+            (host.status.hardware, host.record.operation) = (None, None);
+            host.enter(State::Registering, pass.now);
+        }
         if host.replacing_hardware() {
             host.annotations.remove(names::HARDWARE_REPLACED);
             host.announce("HardwareReplaced", format!("The host's machine is now {}", claim.fingerprint));

@@ -12,6 +12,7 @@ use super::{
     guards::Detachment,
     power,
     schedule::after,
+    states,
 };
 use crate::api::{State, names};
 
@@ -35,6 +36,9 @@ pub fn begin(pass: Pass) -> Flow {
         State::Deleting => release(pass),
         _ if detachment.as_ref().is_some_and(Detachment::delays_deletion) => Continue(()),
         state if detachment.is_some() || refused || !state.is_past_registering() => pass.enter(State::Deleting),
+        State::Provisioning | State::Provisioned if host.spec.externally_provisioned => {
+            pass.advance(|host| states::externally_provisioned::enter(host, pass.now))
+        }
         State::Provisioning | State::Provisioned => pass.advance(|host| host.enter_deprovisioning(pass.now)),
         State::Deprovisioning | State::PoweringOffBeforeDelete => Continue(()),
         _ => pass.enter(State::PoweringOffBeforeDelete),

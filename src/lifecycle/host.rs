@@ -91,7 +91,7 @@ impl Host {
     }
 
     /// Its address led to somebody else's server, which has been put back, and has now been changed.
-    fn is_leaving_a_stranger(&self) -> bool {
+    pub(super) fn is_leaving_a_stranger(&self) -> bool {
         let record = &self.record;
         record.stranger.as_ref().is_some_and(|stranger| !stranger.restart)
             && record.agent.is_none()

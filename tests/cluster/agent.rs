@@ -152,11 +152,14 @@ async fn a_stranger_is_refused_and_put_back_as_it_was() {
     host.fails("provisioning error", "the agent started on another machine").await;
     assert_eq!([contents(&mistyped), contents(&miswired)], before);
 
-    let host = world.create("mended", with(world.disk_spec(&mistyped), other_mac)).await;
-    host.fails("inspection error", "has no NIC").await;
+    let host = world
+        .create("mended", with(with(world.disk_spec(&mistyped), other_mac), json!({ "inspectionMode": "fast" })))
+        .await;
+    host.fails("provisioning error", "has no NIC").await;
     let meant = world.server(8).await;
     host.edit(at(&meant.address(0))).await;
-    host.reaches("provisioned").await;
+    let status = host.reaches("provisioned").await;
+    assert_eq!(status["hardware"]["systemVendor"]["serialNumber"], meant.server(0).hardware().serial);
     assert_eq!(contents(&mistyped), before[0]);
     world.installed("rightful", &mistyped).await;
 }

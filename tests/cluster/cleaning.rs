@@ -27,6 +27,18 @@ async fn deleting_an_installed_host_cleans_every_disk_after_naming_them() {
 }
 
 #[tokio::test]
+async fn a_controller_that_has_lost_its_ramdisk_says_that_it_did_not_clean() {
+    let mut world = World::with_ramdisk(&[]).await;
+    let bmc = world.server(1).await;
+    let host = world.installed("host", &bmc).await;
+    world.flags.clear();
+    world.restart();
+    host.delete().await;
+    host.goes().await;
+    host.has_event("Warning CleaningSkipped").await;
+}
+
+#[tokio::test]
 async fn disabled_touches_no_disk_but_the_one_written() {
     let world = World::with_ramdisk(&[]).await;
     let bmc = world.server(1).await;

@@ -6,6 +6,13 @@ use k8s_openapi::ByteString;
 
 use crate::support::*;
 
+/// It would fit the root disk but for the config drive.
+fn publish_large(world: &World) {
+    let path = world.dir.path().join("large.raw");
+    disk::make_image(&path, "dos");
+    fs::File::options().write(true).open(path).unwrap().set_len(47 << 20).unwrap();
+}
+
 #[tokio::test]
 async fn one_boot_of_the_agent_inspects_cleans_and_installs() {
     let world = World::with_ramdisk(&[]).await;
@@ -66,10 +73,15 @@ async fn another_image_replaces_the_first_once_it_is_known_to_be_good() {
     let before = contents(&bmc);
     host.edit(json!({ "image": { "url": world.files.url("typo.qcow2") } })).await;
     assert_eq!(host.fails("provisioning error", "404").await["provisioning"]["state"], "provisioned");
+    publish_large(&world);
+    host.edit(world.image("large.raw")).await;
+    host.fails("provisioning error", "the image is larger than the disk").await;
+    world.publish("mbr.qcow2", "dos");
+    host.edit(with(world.image("mbr.qcow2"), json!({ "rootDeviceHints": { "serialNumber": "TYPO" } }))).await;
+    host.fails("provisioning error", "no disk matches").await;
     assert_eq!((contents(&bmc), bmc.server(0).powered_on()), (before, true));
 
-    world.publish("mbr.qcow2", "dos");
-    host.edit(world.image("mbr.qcow2")).await;
+    host.edit(json!({ "rootDeviceHints": { "serialNumber": "ROOT" } })).await;
     assert_eq!(host.reaches("provisioned").await["provisioning"]["image"]["url"], world.files.url("mbr.qcow2"));
     disk::assert_holds(&bmc.server(0).disk(0), &world.raw("mbr.qcow2"));
     assert!(disk::config_drive_file(&bmc.server(0).disk(0), "meta_data.json").starts_with(b"{"));
@@ -109,8 +121,7 @@ async fn mistakes_in_the_spec_cost_no_data_and_are_mended_in_place() {
     assert_eq!(bmc.server(0).writes(), 0, "the server was not even restarted");
 
     fails(json!({ "rootDeviceHints": { "serialNumber": "NONE" } }), "serial ROOT), /dev/sdb (30 MiB").await;
-    disk::make_image(&world.dir.path().join("large.raw"), "dos");
-    fs::File::options().write(true).open(world.dir.path().join("large.raw")).unwrap().set_len(47 << 20).unwrap();
+    publish_large(&world);
     fails(world.image("large.raw"), "the image is larger than the disk /dev/sda (48 MiB").await;
     assert_eq!(contents(&bmc), before);
 

@@ -112,8 +112,8 @@ fn still_there<'a>(
     let (contact, restarted) = (boot.contact(pass.seen), pass.seen.agent.restarted);
     let heard = contact.map_or(pass.seen.listening_since, |contact| contact.at);
     let state = contact.and_then(|contact| boot.state_of_job(&contact.call));
-    // One that died before it could take its order has failed at nothing.
-    let working = working && (contact.is_none() || state.is_some());
+    // One that died while idle, just before its next order, has failed at nothing. A new boot has no such excuse.
+    let working = working && (contact.is_none() || state.is_some() || boot.jobs == 1);
     let limit = ramdisk.silence_limit(working && !restarted);
     let (deadline, off) = (after(heard, limit), machine.reading.power == Power::Off);
     // What it has reported as finished stays so, whatever became of it afterwards.

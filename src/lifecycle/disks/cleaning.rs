@@ -120,14 +120,24 @@ pub fn job_is_outdated(host: &Host, site: &Site) -> bool {
     let url = |image: &Image| image.url.clone();
     let begun = host.record.operation.as_ref().map(|operation| url(&operation.image));
     let withdrawn = match host.state() {
-        State::Provisioning => host.spec.externally_provisioned || host.spec.wanted_image().map(url) != begun,
+        State::Provisioning => host.spec.wanted_image().map(url) != begun,
         State::Deprovisioning => false,
         _ => return false,
     };
-    withdrawn || !Policy::of(host, site).is_ok_and(|policy| Policy::purpose(policy, host.state()) == job.purpose)
+    withdrawn
+        || host.spec.externally_provisioned
+        || !Policy::of(host, site).is_ok_and(|policy| Policy::purpose(policy, host.state()) == job.purpose)
 }
 
-/// Whether deprovisioning has disks to clean, and the means.
+/// Whether deprovisioning has disks to clean. `externallyProvisioned` means hands off, however late it is set.
+pub fn is_wanted(host: &Host) -> bool {
+    let spec = &host.spec;
+    host.record.has_used_a_disk()
+        && spec.automated_cleaning_mode != CleaningMode::Disabled
+        && !spec.externally_provisioned
+}
+
+/// As `is_wanted`, and the agent can be booted to do it.
 pub fn is_owed(host: &Host, site: &Site) -> bool {
-    host.record.has_used_a_disk() && site.ramdisk_for(host).is_ok() && Policy::of(host, site) != Ok(None)
+    is_wanted(host) && site.ramdisk_for(host).is_ok()
 }

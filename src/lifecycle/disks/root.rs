@@ -73,6 +73,32 @@ pub fn choose<'a>(
     Ok(drive)
 }
 
+/// As `choose`, with no agent to ask: by an agent's inventory, else by the disk that was last written, else not at all.
+pub fn foresee(host: &Host, image: &PackedImage, config_drive_bytes: u64) -> Result<(), String> {
+    let drive = |disk: &Disk| Drive {
+        device: disk.alternate_names.first().unwrap_or(&disk.name).clone(),
+        disk: disk.clone(),
+        sector_bytes: image.sector_bytes.unwrap_or_default(),
+        ..Drive::default()
+    };
+    let storage = host.status.hardware.iter().flat_map(|hardware| &hardware.storage);
+    // A BMC's names, models and volumes are not the ones that hints speak of.
+    let listed: Vec<Drive> = storage.filter(|disk| disk.name.starts_with("/dev/")).map(drive).collect();
+    let same_hints = host.status.provisioning.root_device_hints == profiles::effective_hints(host);
+    let (drives, wish) = match (Wish::of(host), &host.record.root_disk) {
+        (Wish::Hints(hints), _) if !listed.is_empty() => (listed, Wish::Hints(hints)),
+        (Wish::Any, _) if !listed.is_empty() => (listed, Wish::Any),
+        // An inventory does not tell whether its /dev/sda is a USB stick.
+        (_, Some(root)) if same_hints => {
+            let name = "last written".into();
+            let disk = Disk { name, serial_number: root.serial.clone(), size_bytes: root.bytes, ..Disk::default() };
+            (vec![drive(&disk)], Wish::Any)
+        }
+        _ => return Ok(()),
+    };
+    choose(&drives, &wish, image, config_drive_bytes).map(drop)
+}
+
 fn has_sectors_of(image: &PackedImage, drive: &Drive) -> bool {
     image.sector_bytes.is_none_or(|bytes| bytes == drive.sector_bytes)
 }

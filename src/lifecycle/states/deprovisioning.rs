@@ -37,25 +37,27 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         }
         _ => None,
     };
-    if cleaning.is_none() && (dirty || !agent::is_up(pass, machine)) {
-        // It may be in the middle of a write.
-        agent::dismiss(pass, machine)?;
-    }
-    // Once the agent is being booted, the power and the CD are its own.
-    if record.agent.is_none() {
-        stop_the_system(pass, machine, running)?;
-    }
     if let Some((ramdisk, policy)) = cleaning {
+        // Booting the agent stops the system, in a way that is undone if the machine proves to be a stranger.
         let work =
             Work { ramdisk, purpose: Policy::purpose(Some(policy), &State::Deprovisioning), limit: policy.limit() };
         work.run(pass, machine, |agent| plan(pass, policy, agent))?;
+    } else if dirty || !agent::is_up(pass, machine) {
+        // It may be in the middle of a write.
+        agent::dismiss(pass, machine)?;
+        stop_the_system(pass, machine, running)?;
     }
+    let skipped =
+        pass.seen.site.ramdisk_for(host).err().filter(|_| cleaning::is_wanted(host) && record.root_disk.is_some());
     let complete = |host: &mut Host| {
         if cleaning.is_some() {
             Work::close(host);
             host.record.cleaned.iter_mut().for_each(|cleaned| cleaned.stage = CleanedStage::Clean);
         } else if dirty {
             host.record.cleaned = None;
+        }
+        if let Some(obstacle) = &skipped {
+            host.warn("CleaningSkipped", format!("Deprovisioned, but the disks were not cleaned, because {obstacle}"));
         }
         host.record.os = None;
         (host.record.os_in_doubt, host.record.no_loader) = (false, false);

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::provisioning::disk_image;
+use super::provisioning::{self, disk_image};
 use crate::{
     api::{ErrorType, State},
     lifecycle::{
@@ -28,7 +28,7 @@ pub fn note_consumer(pass: Pass) -> Flow {
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let host = pass.host;
-    let held = match is_withdrawn(host).then(|| may_be_replaced(pass)) {
+    let held = match is_withdrawn(host).then(|| may_be_replaced(pass, machine)) {
         None => Continue(()),
         Some(Continue(())) => return pass.advance(|host| host.enter_deprovisioning(pass.now)),
         Some(held @ Break(Decision::Stop(_))) => held,
@@ -45,7 +45,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     held
 }
 
-fn may_be_replaced(pass: Pass) -> Flow {
+fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {
     let spec = &pass.host.spec;
     let usurper = pass.host.record.os.as_ref().and_then(|os| os.usurper.as_ref());
     if let Some(usurper) = usurper.filter(|_| spec.wants_provisioning()) {
@@ -56,7 +56,13 @@ fn may_be_replaced(pass: Pass) -> Flow {
         );
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
-    // A mistyped URL must not cost the running system.
+    // A mistake in the next image must not cost the system on the disk.
+    if spec.wants_provisioning()
+        && pass.host.record.has_used_a_disk()
+        && let Err(message) = provisioning::possible_image(pass, machine)
+    {
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
     match spec.wanted_image().filter(|image| !image.is_live_iso() && disk_image::ramdisk(pass).is_ok()) {
         Some(image) => disk_image::check(pass, image),
         None => Continue(()),

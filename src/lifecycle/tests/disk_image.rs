@@ -214,3 +214,54 @@ fn what_others_may_have_done_to_the_disks_outdates_what_we_knew_of_them() {
         assert_eq!((bench.host().record.cleaned, bench.host().record.root_disk), (None, None), "{edit}");
     }
 }
+
+#[test]
+fn a_host_that_is_handed_over_is_not_cleaned_however_late_that_is_seen() {
+    let deleted = json!({ "metadata": { "deletionTimestamp": "2027-01-01T00:00:00Z" } });
+    for seconds_between in [0, 30] {
+        let mut bench = installed();
+        bench.server.failure = Some(BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
+        bench.edit(deleted.clone());
+        bench.run_for(seconds_between);
+        bench.edit(json!({ "spec": { "externallyProvisioned": true } }));
+        bench.server.failure = None;
+        bench.run_for(120);
+        assert!(bench.released && bench.server.jobs.is_empty(), "{seconds_between}");
+    }
+}
+
+#[test]
+fn a_stranger_that_was_to_be_cleaned_is_started_again_and_left_running() {
+    let mut bench = installed();
+    bench.edit(json!({ "spec": { "image": null, "bootMACAddress": "52:54:00:00:00:09" } }));
+    bench.run_for(600);
+    assert!(bench.host().status.error_message.contains("has no NIC"));
+    assert_eq!((bench.server.on, bench.server.requests.len(), bench.server.jobs.len()), (true, 4, 0));
+}
+
+#[test]
+fn an_agent_that_dies_after_its_first_call_is_an_error() {
+    let mut bench = bench();
+    while bench.host().record.agent.is_none_or(|boot| boot.jobs == 0) {
+        bench.pass();
+    }
+    bench.server.agent = None;
+    bench.run_for(305);
+    assert_eq!(bench.host().status.error_message, "the agent has been quiet for 300 s; last seen: Inspecting");
+}
+
+#[test]
+fn a_replacement_that_is_known_to_be_impossible_costs_nothing() {
+    for (image, has_ramdisk) in [
+        (json!({ "url": "htp://images.test/live.iso", "format": "live-iso" }), true),
+        (json!({ "url": "http://images.test/other.qcow2" }), false),
+    ] {
+        let mut bench = installed();
+        bench.site = if has_ramdisk { bench.site } else { Arc::default() };
+        bench.edit(json!({ "spec": { "image": image } }));
+        bench.run_for(120);
+        let status = bench.host().status;
+        assert_eq!((status.provisioning.state, status.error_type), (State::Provisioned, Some(ErrorType::Provisioning)));
+        assert!(bench.server.requests.is_empty());
+    }
+}

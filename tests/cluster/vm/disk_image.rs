@@ -122,6 +122,12 @@ async fn uefi_and_nvme_through_a_kill_of_the_controller_and_a_power_cycle() {
     assert_eq!(hardware["systemVendor"]["serialNumber"], rig.bmc.server(0).hardware().serial);
     assert_eq!((&hardware["ramMebibytes"], &hardware["cpu"]["arch"]), (&json!(512), &json!("x86_64")));
     assert_eq!((&nic["ip"], &nic["pxe"], &nic["vlanId"]), (&json!("10.0.2.15"), &json!(true), &json!(42)), "{nic}");
+    let fields = "/systemVendor/manufacturer /systemVendor/productName /firmware/bios/vendor /firmware/bios/version \
+                  /firmware/bios/date /cpu/model /cpu/clockMegahertz /cpu/count /cpu/flags /nics/0/name /nics/0/model \
+                  /nics/0/pciAddress /nics/0/vlans /nics/0/lldp/switchID /nics/0/lldp/portID /storage/0/alternateNames";
+    for field in fields.split(' ') {
+        assert!(hardware.pointer(field).is_some(), "{field} in {hardware}");
+    }
     assert_eq!(nic["lldp"]["switchSystemName"], "tor-7");
     assert!(disks.len() == 3 && disks.iter().any(|disk| disk["type"] == "NVME" && disk["serialNumber"] == "ROOT"));
 

@@ -102,10 +102,17 @@ fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u
     Continue((packed(pass, state)?, config_drive_bytes))
 }
 
-/// Continues once the image is in the cache and the config drive can be made.
+/// Continues once the image is in the cache, the config drive can be made, and no disk is known to be wanting.
 pub fn check(pass: Pass, image: &Image) -> Flow {
-    config_drive_bytes(pass)?;
-    packed(pass, image_state(pass, image, None)?).map_continue(drop)
+    let config_drive_bytes = config_drive_bytes(pass)?;
+    let image = packed(pass, image_state(pass, image, None)?)?;
+    root::foresee(pass.host, image, config_drive_bytes).map_or_else(
+        |fault| {
+            let message = format!("the running system is kept until spec.image is removed, because {fault}");
+            fail(ErrorType::Provisioning, message, Retry::OnChange)
+        },
+        Continue,
+    )
 }
 
 fn config_drive_bytes(pass: Pass) -> Flow<u64> {

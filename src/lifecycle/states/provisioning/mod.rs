@@ -75,7 +75,7 @@ fn complete(pass: Pass, os: Os) -> Flow {
     })
 }
 
-fn possible_image<'a>(pass: Pass<'a>, machine: &Verified) -> Result<&'a Image, String> {
+pub fn possible_image<'a>(pass: Pass<'a>, machine: &Verified) -> Result<&'a Image, String> {
     let spec = &pass.host.spec;
     let Some(image) = spec.wanted_image().filter(|_| spec.wanted_custom_deploy().is_none()) else {
         return Err("spec.customDeploy is not supported yet; remove it".into());
