@@ -70,7 +70,12 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new() -> Self {
-        Self { zstd: Decompressor::default(), data: Buffer::default() }
+        Self { zstd: Decompressor::default(), data: Buffer::contiguous() }
+    }
+
+    /// For other uses between two runs.
+    pub fn buffer(&mut self) -> &mut Buffer {
+        &mut self.data
     }
 
     /// The run as it belongs on the disk, and the hash of that. Every extent in it has matched its own hash.

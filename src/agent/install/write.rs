@@ -62,7 +62,7 @@ pub fn write(job: &Context, disk: &Disk, image: &PackedImage, feed: &Feed) -> Re
     job.step(format!("Verifying {}", disk.device), last.iter().map(Written::bytes_to_read).sum())?;
     disk.sync()?;
     in_parallel(last.chunks(last.len().div_ceil(THREADS).max(1)), |pieces| {
-        let mut buffer = Buffer::default();
+        let mut buffer = Buffer::contiguous();
         pieces.iter().try_for_each(|piece| {
             job.progress.advance(piece.bytes_to_read());
             piece.verify(disk, &mut buffer)
@@ -72,7 +72,7 @@ pub fn write(job: &Context, disk: &Disk, image: &PackedImage, feed: &Feed) -> Re
 
 impl Writer<'_> {
     fn work(&self, feed: &Feed) -> Result<()> {
-        let (mut decoder, mut buffer) = (Decoder::new(), Buffer::default());
+        let mut decoder = Decoder::new();
         let (mut batch, mut batch_bytes) = (Vec::new(), 0);
         // Early pieces, verified once more at the end: a disk that is smaller than it claims overwrites them.
         let mut witnesses = Vec::new();
@@ -82,7 +82,7 @@ impl Writer<'_> {
             batch.push(written);
             if batch_bytes >= BATCH_BYTES || batch.len() >= BATCH_PIECES {
                 self.disk.sync()?;
-                batch.iter().try_for_each(|piece| piece.verify(self.disk, &mut buffer))?;
+                batch.iter().try_for_each(|piece| piece.verify(self.disk, decoder.buffer()))?;
                 witnesses.extend(batch.drain(..).take(usize::from(witnesses.len() < MAX_WITNESSES)));
                 batch_bytes = 0;
             }
