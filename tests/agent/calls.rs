@@ -94,6 +94,7 @@ async fn a_panic_is_a_failed_job() {
 #[tokio::test]
 async fn the_next_order_waits_for_the_last_job_while_calls_go_on() {
     let rig = Rig::start();
+    *rig.controller.hasty.lock().unwrap() = true;
     *rig.machine.inspection.lock().unwrap() = Inspection::Hangs;
     rig.order(Task::Inspect);
     rig.reaches_step("Inspecting the hardware").await;
