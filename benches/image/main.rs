@@ -2,8 +2,8 @@
 //!
 //! The baseline downloads to a file and converts that to a sparse raw file. It checks no checksum, and its result is
 //! still in the page cache; "synced" adds the time to flush it. Rackwright's time is a user's, from setting
-//! `spec.image` to `provisioned`. It includes the checksum, cleaning, TLS, the config drive, syncing, reading all back,
-//! and the BMC calls of a restart that itself takes no time. The origin, the API server, the controller and the agent
+//! `spec.image` until the host shows the write complete. It includes the checksum, cleaning, TLS, the config drive,
+//! syncing and reading all back. The origin, the API server, the controller and the agent
 //! share this machine's processors and the disk under `TMPDIR`, which needs 8 GiB free. `ROUNDS` sets how often
 //! each is timed.
 

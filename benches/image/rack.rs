@@ -52,7 +52,7 @@ impl<'a> Rack<'a> {
     }
 
     /// Gives the image to the next hosts, all at once. The time is from before the first request until a read of each
-    /// shows `provisioned`. Their disks are then compared with `reference`, which holds the same as `sample`.
+    /// shows the write complete. Their disks are then compared with `reference`, which holds the same as `sample`.
     pub async fn provision(&mut self, count: usize, sample: &Sample, reference: &Sample) -> Timing {
         let hosts: Vec<_> = self.hosts.drain(..count).collect();
         let image = json!({ "image": { "url": self.world.files.url(&sample.name), "checksum": sample.sha256 } });
@@ -60,10 +60,11 @@ impl<'a> Rack<'a> {
         let (cpu_before, start) = (self.cpu_seconds(), Instant::now());
         join_all(hosts.iter().map(|host| host.edit(image.clone()))).await;
         for host in &hosts {
-            until_provisioned(host, start).await;
+            until_written(host, start).await;
         }
         let timing = Timing { seconds: start.elapsed().as_secs_f64(), cpu_seconds: self.cpu_seconds() - cpu_before };
 
+        join_all(hosts.iter().map(|host| host.reaches("provisioned"))).await;
         let written = self.root_disks();
         assert_eq!(written.len(), count);
         for disk in written {
@@ -101,11 +102,14 @@ impl Drop for Rack<'_> {
     }
 }
 
-async fn until_provisioned(host: &Host, start: Instant) {
+/// The restart that follows is no part of the baseline either.
+async fn until_written(host: &Host, start: Instant) {
     loop {
-        let status = host.status().await;
+        let object = host.get().await;
+        let (status, record) = (&object["status"], &object["metadata"]["annotations"]["rackwright.dev/record"]);
         assert!(status["errorMessage"] == "" && start.elapsed() < LIMIT, "{}: {status}", host.name);
-        if status["provisioning"]["state"] == "provisioned" {
+        let record: Value = serde_json::from_str(record.as_str().unwrap()).unwrap();
+        if matches!(record["operation"]["step"].as_str(), Some("written" | "launch")) || record["os"].is_object() {
             return;
         }
         tokio::time::sleep(POLL).await;
