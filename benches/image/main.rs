@@ -29,7 +29,7 @@ use rack::Rack;
 use sample::Sample;
 use support::{World, disk::run};
 
-const DEFAULT_ROUNDS: usize = 3;
+const DEFAULT_ROUNDS: usize = 5;
 const DISK_MIB: u64 = 8192;
 const DATA_MIB: u64 = 1536;
 const CROWD: usize = 20;
@@ -131,17 +131,14 @@ fn report_times(image: &str, rounds: &[Round]) -> Vec<Goal> {
         println!("| {image} | {way} | {median:.1} s | {least:.1} to {most:.1} s | {cpu:.1} s |");
         median
     };
-    let plain = row("baseline: curl, qemu-img convert", |round| round.plain);
-    let synced = row("baseline, synced", |round| round.synced);
+    let baseline = row("baseline: curl, qemu-img convert", |round| round.plain);
+    row("baseline, synced", |round| round.synced);
     let cold = row("Rackwright, cold cache", |round| round.cold);
     let warm = row("Rackwright, warm cache", |round| round.warm);
-    let mut goals = Vec::new();
-    for (cache, seconds, least) in [("cold", cold, 1.0), ("warm", warm, 2.0)] {
-        for (name, baseline) in [("baseline", plain), ("synced baseline", synced)] {
-            goals.push(Goal::speed(format!("{image}, {cache}: speed against the {name}"), baseline, seconds, least));
-        }
-    }
-    goals
+    let goal = |cache, seconds, least| {
+        Goal::speed(format!("{image}, {cache}: speed against the baseline"), baseline, seconds, least)
+    };
+    vec![goal("cold", cold, 1.0), goal("warm", warm, 2.0)]
 }
 
 async fn crowd(world: &mut World) -> [Goal; 2] {

@@ -8,17 +8,13 @@ use std::{
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use futures::future::join_all;
+use futures::{StreamExt, future::join_all, stream::BoxStream};
 use tempfile::TempDir;
 
 use crate::{Timing, sample::Sample, support::*, usage};
-
-/// Asking more often would take processor time from what is measured.
-const POLL: Duration = Duration::from_millis(25);
-const LIMIT: Duration = Duration::from_secs(600);
 
 pub struct Rack<'a> {
     world: &'a mut World,
@@ -51,17 +47,17 @@ impl<'a> Rack<'a> {
         Self { world, lab, hosts, disks }
     }
 
-    /// Gives the image to the next hosts, all at once. The time is from before the first request until a read of each
+    /// Gives the image to the next hosts, all at once. The time is from before the first request until a watch on each
     /// shows the write complete. Their disks are then compared with `reference`, which holds the same as `sample`.
     pub async fn provision(&mut self, count: usize, sample: &Sample, reference: &Sample) -> Timing {
         let hosts: Vec<_> = self.hosts.drain(..count).collect();
         let image = json!({ "image": { "url": self.world.files.url(&sample.name), "checksum": sample.sha256 } });
+        // Polling would take processor time from what is measured.
+        let watches = join_all(hosts.iter().map(async |host| host.changes_since(&host.version().await).await)).await;
         crate::settle(sample);
         let (cpu_before, start) = (self.cpu_seconds(), Instant::now());
         join_all(hosts.iter().map(|host| host.edit(image.clone()))).await;
-        for host in &hosts {
-            until_written(host, start).await;
-        }
+        join_all(watches.into_iter().map(until_written)).await;
         let timing = Timing { seconds: start.elapsed().as_secs_f64(), cpu_seconds: self.cpu_seconds() - cpu_before };
 
         join_all(hosts.iter().map(|host| host.reaches("provisioned"))).await;
@@ -103,15 +99,14 @@ impl Drop for Rack<'_> {
 }
 
 /// The restart that follows is no part of the baseline either.
-async fn until_written(host: &Host, start: Instant) {
+async fn until_written(mut changes: BoxStream<'static, Value>) {
     loop {
-        let object = host.get().await;
+        let object = changes.next().await.expect("the image was not written in time");
         let (status, record) = (&object["status"], &object["metadata"]["annotations"]["rackwright.dev/record"]);
-        assert!(status["errorMessage"] == "" && start.elapsed() < LIMIT, "{}: {status}", host.name);
+        assert!(status["errorMessage"] == "", "{status}");
         let record: Value = serde_json::from_str(record.as_str().unwrap()).unwrap();
         if matches!(record["operation"]["step"].as_str(), Some("written" | "launch")) || record["os"].is_object() {
             return;
         }
-        tokio::time::sleep(POLL).await;
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::Metadata,
-    io::{self, SeekFrom},
+    io::{self, Read, SeekFrom},
     net::SocketAddr,
     ops::Range,
     os::unix::fs::MetadataExt,
@@ -23,14 +23,11 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use tokio::{
-    fs::File,
-    io::{AsyncReadExt, AsyncSeekExt},
-};
+use tokio::{fs::File, io::AsyncSeekExt};
 
 use super::{Error, Result, listener::Listener};
 
-const CHUNK_BYTES: u64 = 256 << 10;
+const CHUNK_BYTES: u64 = 1 << 20;
 
 /// Stops when dropped.
 pub struct FileServer {
@@ -156,7 +153,7 @@ async fn serve(
         (header::ACCEPT_RANGES, if ranges { "bytes" } else { "none" }.into()),
         (header::ETAG, tag),
     ];
-    let transfer = Transfer { directory, name, file, left, cut_after };
+    let transfer = Transfer { directory, name, file: Arc::new(file.into_std().await), left, cut_after };
     let body = Body::from_stream(futures::stream::try_unfold(transfer, Transfer::next));
     (status, headers, content_range.map(|range| [(header::CONTENT_RANGE, range)]), body).into_response()
 }
@@ -173,7 +170,7 @@ fn parse_range(header: &str, length: u64) -> Option<Range<u64>> {
 struct Transfer {
     directory: Arc<Directory>,
     name: String,
-    file: File,
+    file: Arc<std::fs::File>,
     left: u64,
     cut_after: Option<u64>,
 }
@@ -194,11 +191,18 @@ impl Transfer {
             size = size.min(rate.div_ceil(20));
             tokio::time::sleep(Duration::from_secs_f64(size as f64 / rate as f64)).await;
         }
-        let mut chunk = vec![0; size as usize];
-        self.file.read_exact(&mut chunk).await?;
+        let file = self.file.clone();
+        let chunk = tokio::task::spawn_blocking(move || read_chunk(&file, size)).await??;
         self.left -= size;
         self.cut_after = self.cut_after.map(|bytes| bytes - size);
         self.directory.with(&self.name, |traffic| traffic.bytes_sent += size);
         Ok(Some((chunk, self)))
     }
+}
+
+/// With one copy, where tokio's files make two: in a benchmark the origin shares the processors.
+fn read_chunk(file: &std::fs::File, size: u64) -> io::Result<Vec<u8>> {
+    let mut chunk = Vec::with_capacity(size as usize);
+    let complete = file.take(size).read_to_end(&mut chunk)? as u64 == size;
+    if complete { Ok(chunk) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

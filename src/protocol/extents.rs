@@ -13,7 +13,7 @@ pub const HEADER_BYTES: usize = 24;
 pub struct Header {
     pub offset: u64,
     pub length: u32,
-    /// The payload is one zstd frame if this is less than `length`, and the data itself otherwise.
+    /// The payload is one LZ4 block if this is less than `length`, and the data itself otherwise.
     pub payload_length: u32,
     /// [`hash`] of the data.
     pub hash: u64,
@@ -57,6 +57,21 @@ impl Header {
             && header.offset.checked_add(header.length.into()).is_some();
         if sound { Ok(header) } else { Err(Damaged) }
     }
+}
+
+/// `data` as it travels: compressed into `room`, which must be as long, or else itself.
+///
+/// LZ4 makes a somewhat longer stream than zstd, in a fraction of the time at both ends.
+pub fn payload<'a>(data: &'a [u8], room: &'a mut [u8]) -> &'a [u8] {
+    // A small saving is not worth the agent's time.
+    let room = &mut room[..(data.len() - data.len() / 32).saturating_sub(1)];
+    lz4::block::compress_to_buffer(data, None, false, room).map_or(data, |length| &room[..length])
+}
+
+/// Whether the compressed `payload` filled `data` exactly.
+pub fn decompress(payload: &[u8], data: &mut [u8]) -> bool {
+    let length = data.len();
+    lz4::block::decompress_to_buffer(payload, length.try_into().ok(), data).ok() == Some(length)
 }
 
 /// Guards against faults of the cache's disk, the server's memory and its disk. TLS guards against people.

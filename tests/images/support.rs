@@ -149,7 +149,11 @@ pub fn extents_of(mut stream: &[u8]) -> Vec<(Header, Vec<u8>)> {
         let header = Header::from_bytes(header).unwrap();
         let payload;
         (payload, stream) = rest.split_at(header.payload_length as usize);
-        let data = if header.is_compressed() { zstd::decode_all(payload).unwrap() } else { payload.to_vec() };
+        let data = if header.is_compressed() {
+            lz4::block::decompress(payload, Some(header.length as i32)).unwrap()
+        } else {
+            payload.to_vec()
+        };
         assert_eq!(data.len(), header.length as usize);
         assert!(extents.last().is_none_or(|(last, _)| last.offset + u64::from(last.length) <= header.offset));
         assert_eq!(header.is_end(), stream.is_empty());

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use zstd::bulk::Decompressor;
-
 use crate::{
     agent::{
         buffer::{Buffer, ZEROS},
@@ -64,13 +62,12 @@ impl Run {
 }
 
 pub struct Decoder {
-    zstd: Decompressor<'static>,
     data: Buffer,
 }
 
 impl Decoder {
     pub fn new() -> Self {
-        Self { zstd: Decompressor::default(), data: Buffer::contiguous() }
+        Self { data: Buffer::contiguous() }
     }
 
     /// For other uses between two runs.
@@ -95,7 +92,7 @@ impl Decoder {
             (extent, (payload, payloads)) = (&mut data[start..done], payloads.split_at(header.payload_length as usize));
             if !header.is_compressed() {
                 extent.copy_from_slice(payload);
-            } else if self.zstd.decompress_to_buffer(payload, extent).ok() != Some(extent.len()) {
+            } else if !extents::decompress(payload, extent) {
                 return Err(Failure::Damaged { offset: header.offset, what: "an extent does not decompress" });
             }
             expect_hash(header, extent)?;

@@ -3,17 +3,14 @@
 //! The file is always a prefix of what the origin sent, so a later attempt or a later run can go on from it. The
 //! digest decides whether the pieces belonged together.
 
-use std::{
-    os::unix::fs::FileExt,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{ops::Range, os::unix::fs::FileExt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use reqwest::{
     Response, StatusCode,
     header::{CONTENT_RANGE, ETAG, HeaderMap, HeaderValue, IF_RANGE, LAST_MODIFIED, RANGE},
 };
+use tokio::sync::mpsc;
 
 use super::{
     attempt::Attempt,
@@ -27,8 +24,9 @@ use super::{
     store::{Held, Name, Store},
 };
 
-const BATCH_BYTES: usize = 1 << 20;
-const BATCH_TIME: Duration = Duration::from_millis(250);
+const READ_BYTES: usize = 1 << 20;
+/// A chunk has at most about 400 KiB.
+const CHUNKS_AHEAD: usize = 8;
 /// Requests in a row that may get no further than an earlier one did.
 const FRUITLESS_TRIES: u32 = 3;
 
@@ -99,9 +97,9 @@ impl<'a> Download<'a> {
         self.attempt.begin("Checking what was downloaded before");
         let hash = move |attempt: &Attempt| {
             let file = store.hold_or_create(name)?;
-            let mut buffer = vec![0; BATCH_BYTES];
-            for offset in (0..file.len()).step_by(BATCH_BYTES) {
-                buffer.truncate((file.len() - offset).min(BATCH_BYTES as u64) as usize);
+            let mut buffer = vec![0; READ_BYTES];
+            for offset in (0..file.len()).step_by(READ_BYTES) {
+                buffer.truncate((file.len() - offset).min(READ_BYTES as u64) as usize);
                 file.reader().read_exact_at(&mut buffer, offset)?;
                 hasher.update(&buffer);
                 attempt.advance(offset, file.len())?;
@@ -152,57 +150,58 @@ impl<'a> Download<'a> {
     }
 
     /// A `total` of zero is an unknown one.
-    async fn receive(&self, mut received: Received, mut body: Response, total: u64) -> Result<(Received, Ending)> {
-        let (mut batch, mut ending) = self.next_batch(&mut body).await?;
-        let limit = self.store.limit();
-        // The zeros of a raw image take no room, so its length says nothing.
-        if total > limit && received.file.len() == 0 && batch.first().is_some_and(|head| !format::may_be_raw(head)) {
-            return Err(Error::LargerThanCache { bytes: total, limit });
-        }
-        if total > disk::MAX_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let ending = loop {
-            if let Some(ending) = ending {
-                received = self.keep(received, batch).await?;
-                break ending;
-            }
-            let (kept, next) = {
-                let (keep, next) = (self.keep(received, batch), self.next_batch(&mut body));
-                tokio::join!(keep, next)
-            };
-            (received, (batch, ending)) = (kept?, next?);
-            self.attempt.advance(received.file.len(), total)?;
-        };
+    async fn receive(&self, received: Received, body: Response, total: u64) -> Result<(Received, Ending)> {
+        let Received { file, hasher } = received;
+        let ([to_file, to_hasher], from) = ([(); 2].map(|()| mpsc::channel(CHUNKS_AHEAD)), file.len());
+        let (ending, file, hasher) = tokio::join!(
+            self.hand_out(body, from..total, [to_file.0, to_hasher.0]),
+            self.feed(file, to_file.1, Held::append_sparse),
+            self.feed(hasher, to_hasher.1, |hasher, chunk| {
+                hasher.update(chunk);
+                Ok(())
+            }),
+        );
+        let (received, ending) = (Received { file: file?, hasher: hasher? }, ending?);
         let short = matches!(ending, Ending::Complete) && received.file.len() < total;
         Ok((received, if short { Ending::Cut(Cause("the server sent only a part".into())) } else { ending }))
     }
 
-    async fn next_batch(&self, body: &mut Response) -> Result<(Vec<Bytes>, Option<Ending>)> {
-        let (mut batch, mut bytes, started) = (Vec::new(), 0, Instant::now());
-        while bytes < BATCH_BYTES && started.elapsed() < BATCH_TIME {
-            match self.attempt.unless_stopped(body.chunk()).await? {
-                Ok(Some(chunk)) => {
-                    bytes += chunk.len();
-                    batch.push(chunk);
-                }
-                Ok(None) => return Ok((batch, Some(Ending::Complete))),
-                Err(error) => return Ok((batch, Some(Ending::Cut(self.origins.cause(error))))),
+    /// Gives every chunk to each of the `takers`.
+    async fn hand_out(&self, mut body: Response, part: Range<u64>, takers: [mpsc::Sender<Bytes>; 2]) -> Result<Ending> {
+        let (mut position, total, limit) = (part.start, part.end, self.store.limit());
+        loop {
+            let chunk = match self.attempt.unless_stopped(body.chunk()).await? {
+                Ok(Some(chunk)) => chunk,
+                Ok(None) => return Ok(Ending::Complete),
+                Err(error) => return Ok(Ending::Cut(self.origins.cause(error))),
+            };
+            // The zeros of a raw image take no room, so its length says nothing.
+            if total > limit && position == 0 && !format::may_be_raw(&chunk) {
+                return Err(Error::LargerThanCache { bytes: total, limit });
             }
+            if total > disk::MAX_BYTES {
+                return Err(Error::TooLarge);
+            }
+            for taker in &takers {
+                // One that has failed has its own error to give.
+                taker.send(chunk.clone()).await.map_err(|_| Error::Stopped)?;
+            }
+            position += chunk.len() as u64;
+            self.attempt.advance(position, total)?;
         }
-        Ok((batch, None))
     }
 
-    async fn keep(&self, Received { mut file, mut hasher }: Received, batch: Vec<Bytes>) -> Result<Received> {
-        let same_batch = batch.clone();
-        let (file, hasher) = tokio::join!(
-            self.attempt.blocking(move |_| batch.iter().try_for_each(|chunk| file.append_sparse(chunk)).map(|()| file)),
-            self.attempt.blocking(move |_| {
-                same_batch.iter().for_each(|chunk| hasher.update(chunk));
-                Ok(hasher)
-            })
-        );
-        Ok(Received { file: file?, hasher: hasher? })
+    async fn feed<T: Send + 'static>(
+        &self,
+        mut taker: T,
+        mut chunks: mpsc::Receiver<Bytes>,
+        take: fn(&mut T, &[u8]) -> Result<()>,
+    ) -> Result<T> {
+        let work = move |_: &Attempt| {
+            std::iter::from_fn(|| chunks.blocking_recv()).try_for_each(|chunk| take(&mut taker, &chunk))?;
+            Ok(taker)
+        };
+        self.attempt.blocking(work).await
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::{io, sync::mpsc, thread};
 
-use zstd::bulk::Compressor;
-
 use super::{
     attempt::Attempt,
     disk::{Disk, non_zero},
@@ -12,8 +10,6 @@ use super::{
 };
 use crate::protocol::extents::{self, BLOCK_BYTES, HEADER_BYTES, Header};
 
-/// Negative levels leave out entropy coding, which makes both ends much faster for a somewhat longer stream.
-const LEVEL: i32 = -1;
 const MAX_THREADS: usize = 4;
 
 /// Gives the sum of the extents' lengths.
@@ -25,7 +21,7 @@ pub fn pack(disk: &Disk, writer: &mut Writer, attempt: &Attempt) -> Result<u64> 
         let start = |first| {
             let (sender, results) = mpsc::sync_channel(2);
             let work = move || {
-                let mut packer = Packer::new()?;
+                let mut packer = Packer::new();
                 for window in windows().skip(first).step_by(threads) {
                     if sender.send(packer.pack(disk, window)?).is_err() {
                         break;
@@ -53,15 +49,13 @@ pub fn pack(disk: &Disk, writer: &mut Writer, attempt: &Attempt) -> Result<u64> 
 }
 
 struct Packer {
-    compressor: Compressor<'static>,
     window: Vec<u8>,
     compressed: Vec<u8>,
 }
 
 impl Packer {
-    fn new() -> io::Result<Self> {
-        let compressed = Vec::with_capacity(zstd::zstd_safe::compress_bound(WINDOW_BYTES));
-        Ok(Self { compressor: Compressor::new(LEVEL)?, window: vec![0; WINDOW_BYTES], compressed })
+    fn new() -> Self {
+        Self { window: vec![0; WINDOW_BYTES], compressed: vec![0; WINDOW_BYTES] }
     }
 
     /// The extents of one window, and the sum of their lengths.
@@ -71,9 +65,7 @@ impl Packer {
         let (mut record, mut data_bytes) = (Record::with_capacity(WINDOW_BYTES + HEADER_BYTES), 0);
         for range in non_zero(window, BLOCK_BYTES as usize) {
             let (offset, data) = (start + range.start as u64, &window[range]);
-            self.compressor.compress_to_buffer(data, &mut self.compressed)?;
-            // A small saving is not worth the agent's time.
-            let payload = if self.compressed.len() < data.len() - data.len() / 32 { &self.compressed } else { data };
+            let payload = extents::payload(data, &mut self.compressed);
             let (length, payload_length) = (data.len() as u32, payload.len() as u32);
             record.push(Header { offset, length, payload_length, hash: extents::hash(data) }, payload);
             data_bytes += u64::from(length);

@@ -35,7 +35,8 @@ impl Image {
         }
         let extent = |range: Range<usize>| {
             let (offset, data) = (range.start as u64, &raw[range]);
-            let payload = Some(zstd::bulk::compress(data, 1).unwrap()).filter(|frame| frame.len() < data.len());
+            let payload =
+                Some(lz4::block::compress(data, None, false).unwrap()).filter(|frame| frame.len() < data.len());
             let payload = payload.unwrap_or_else(|| data.to_vec());
             let (length, payload_length) = (data.len() as u32, payload.len() as u32);
             Extent { header: Header { offset, length, payload_length, hash: hash(data) }, payload }

@@ -1,6 +1,6 @@
 //! A host as a user's script sees it: plain JSON, through none of the controller's own types.
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, stream::BoxStream};
 use k8s_openapi::api::core::v1::Event;
 use kube::{
     Api, Client,
@@ -65,16 +65,24 @@ impl Host {
     /// Every version of the host after `version`, up to the present one.
     pub async fn versions_since(&self, version: &str) -> Vec<Value> {
         let (last, mut versions) = (self.version().await, Vec::new());
-        let parameters = WatchParams::default().fields(&format!("metadata.name={}", self.name)).timeout(30);
-        let mut events = self.api.watch(&parameters, version).await.unwrap().boxed();
+        let mut changes = self.changes_since(version).await;
         let mut reached = last == version;
         while !reached {
-            if let WatchEvent::Modified(object) = events.try_next().await.unwrap().unwrap() {
-                reached = object.metadata.resource_version.as_ref() == Some(&last);
-                versions.push(json!(object));
-            }
+            let host = changes.next().await.unwrap();
+            reached = host["metadata"]["resourceVersion"] == last;
+            versions.push(host);
         }
         versions
+    }
+
+    /// Each version of the host after `version`, as it comes.
+    pub async fn changes_since(&self, version: &str) -> BoxStream<'static, Value> {
+        let parameters = WatchParams::default().fields(&format!("metadata.name={}", self.name)).timeout(120);
+        let modified = async |event: kube::Result<WatchEvent<DynamicObject>>| match event.unwrap() {
+            WatchEvent::Modified(object) => Some(json!(object)),
+            _ => None,
+        };
+        self.api.watch(&parameters, version).await.unwrap().filter_map(modified).boxed()
     }
 
     pub async fn patch(&self, patch: Value) {
