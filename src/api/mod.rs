@@ -5,12 +5,14 @@
 mod crd;
 mod hardware;
 pub mod names;
+mod node_address;
 mod spec;
 mod state;
 mod status;
 
 pub use crd::crd;
 pub use hardware::*;
+pub use node_address::{NodeAddress, NodeAddressError, dns_name, ip_address};
 pub use spec::*;
 pub use state::State;
 pub use status::*;

@@ -16,3 +16,4 @@ pub const HARDWARE_REPLACED: &str = "rackwright.dev/hardware-replaced";
 pub const CONFIRMED_MACHINE: &str = "rackwright.dev/confirmed-machine";
 pub const CLEAN_DISKS: &str = "rackwright.dev/clean-disks";
 pub const CLEAN_METHOD: &str = "rackwright.dev/clean-method";
+pub const NODE_ADDRESS: &str = "rackwright.dev/node-address";
