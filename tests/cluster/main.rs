@@ -4,7 +4,10 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agent;
+mod annotations;
 mod cleaning;
+mod consumers;
+mod coreos;
 mod crashes;
 mod deletion;
 mod disk_images;
@@ -12,6 +15,7 @@ mod duplicates;
 mod holders;
 mod install;
 mod lifecycle;
+mod machines;
 mod metal3_schema;
 mod redfish;
 mod registration_errors;

@@ -1,0 +1,1 @@
+//! The annotations that consumers put on a host.

@@ -1,0 +1,1 @@
+//! Hosts under other people's consumers, whose writes are replayed.

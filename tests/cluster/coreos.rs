@@ -1,0 +1,1 @@
+//! `customDeploy: install_coreos`.
