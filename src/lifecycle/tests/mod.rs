@@ -220,8 +220,8 @@ impl Server {
         assert!(agent.job.as_ref().is_none_or(|(last, ..)| *last < number));
         self.jobs.push(match task {
             Task::Inspect => "inspect",
-            Task::Install(_) => "install",
-            _ => "clean",
+            Task::Clean(_) => "clean",
+            _ => "install",
         });
         agent.job = Some((number, task, now + SignedDuration::from_secs(20)));
     }
