@@ -14,6 +14,14 @@ rules:
   - apiGroups: [metal3.io]
     resources: [baremetalhosts/status]
     verbs: [patch]
+  - apiGroups: [metal3.io]
+    resources: [hardwaredata]
+    verbs: [get]
+  # Where OpenShift names the image for customDeploy: install_coreos.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [coreos-bootimages]
+    verbs: [get]
   # The controller never deletes a Secret. OpenShift demands the right to before an owner reference may be set.
   - apiGroups: [""]
     resources: [secrets]

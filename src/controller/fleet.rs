@@ -234,7 +234,7 @@ impl Inner {
             return (old, Vec::new());
         }
         let remembered = old.as_ref().and_then(|old| old.latest_record.as_ref());
-        let stored = Arc::new(Stored::read(object.metadata, &object.data, remembered));
+        let stored = Arc::new(Stored::read(object.metadata, &object.data, remembered).after(old.as_deref()));
         let slot = self.slots.entry(uid.clone()).or_insert_with(|| Slot {
             stored: stored.clone(),
             ahead_of_watch: None,

@@ -5,6 +5,7 @@ mod custody;
 mod data_secrets;
 mod events;
 mod fleet;
+mod hardware_data;
 mod health;
 mod pass;
 mod secrets;

@@ -8,6 +8,7 @@ use tracing::Instrument;
 
 use super::{
     Context,
+    hardware_data::HardwareData,
     pass::{Halt, Pass},
 };
 use crate::{
@@ -27,11 +28,17 @@ async fn run(context: Arc<Context>, uid: Uid) {
     let mut bmc: Option<Arc<dyn Bmc>> = None;
     let mut retry_at: Option<Instant> = None;
     let mut api_back_off = Duration::ZERO;
+    let mut hardware_data = HardwareData::default();
     while let Some(stored) = context.fleet.begin_pass(&uid) {
         let span = tracing::info_span!("host", name = %stored.host.name);
+        let filled = Box::pin(hardware_data.fill(&context.client, &stored)).instrument(span.clone()).await;
+        let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
         // Boxed, so that a host at rest does not carry the memory of a pass.
-        let result = Box::pin(pass.run()).instrument(span.clone()).await;
+        let result = match filled {
+            Ok(_) => Box::pin(pass.run()).instrument(span.clone()).await,
+            Err(error) => Err(error.into()),
+        };
         let awaited_image = pass.awaited_image.take();
         let (stored, host, connection) = pass.into_parts();
         bmc = connection.or(bmc);

@@ -9,6 +9,7 @@ use super::{
     Cause, Decision, Failure, Host, LOGIN_BACK_OFF, Need, Observed, Outcome, Power, Query, Reading, SecretState, agent,
     conditions,
     decision::{Flow, Pass, Retry, Verified, fail, observe, stop},
+    power,
     record::{Claim, RejectedLogin},
     refusal,
     schedule::after,
@@ -50,11 +51,8 @@ pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
     if !kept && !host.deleted {
         return observe(Need::SecretKept);
     }
+    power::show(pass, reading.power)?;
     pass.ensure(|host| {
-        // Consumers fence on this field, so a machine is "on" until it is certainly off.
-        if reading.power != Power::Unknown {
-            host.status.powered_on = reading.power != Power::Off;
-        }
         if host.status.provisioning.id.is_empty() {
             host.status.provisioning.id = host.uid.0.clone();
         }

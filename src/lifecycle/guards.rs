@@ -64,7 +64,11 @@ pub fn detached(pass: Pass) -> Flow {
 pub fn managed(pass: Pass) -> Flow {
     let host = pass.host;
     match (host.state(), host.spec.has_bmc()) {
-        (State::New | State::Unmanaged, true) => pass.enter(State::Registering),
+        (State::New | State::Unmanaged, true) => pass.advance(|host| {
+            // It is said to run, and consumers fence on this field even while the BMC has never answered.
+            host.status.powered_on |= host.spec.externally_provisioned;
+            host.enter(State::Registering, pass.now);
+        }),
         (State::New | State::Registering, false) if host.record.claim.is_none() => pass.advance(|host| {
             host.announce("Discovered", "The host has no BMC details, so it is not managed");
             host.enter(State::Unmanaged, pass.now);
@@ -77,11 +81,19 @@ pub fn managed(pass: Pass) -> Flow {
     }
 }
 
-/// Failed attempts count against one image only.
+/// Failed attempts count against one image only, and not against whoever claims the host next.
 pub fn image_changed(pass: Pass) -> Flow {
     let host = pass.host;
-    let attempted = host.status.last_attempted_image.as_ref();
-    if attempted.is_none() || attempted == host.spec.wanted_image() {
+    let changed = match &host.status.last_attempted_image {
+        Some(attempted) => Some(attempted) != host.spec.wanted_image(),
+        // The attempts were at spec.customDeploy alone.
+        None => {
+            host.status.provisioning_fail_count > 0
+                && host.record.last_failure.is_some()
+                && (host.spec.wanted_image().is_some() || host.spec.wanted_custom_deploy().is_none())
+        }
+    };
+    if !changed {
         return Continue(());
     }
     pass.advance(|host| {

@@ -13,11 +13,14 @@ mod deletion;
 mod disks;
 mod guards;
 mod host;
+mod inventory;
 mod observed;
 mod power;
 mod profiles;
+mod reboot;
 mod record;
 mod refusal;
+mod release;
 mod report;
 mod schedule;
 mod setback;
@@ -58,6 +61,11 @@ pub fn decide(host: &Host, seen: &Observed, now: Timestamp) -> Decision {
         {
             Decision::Advance(pass.changed(agent::end_boot))
         }
+        Break(Decision::Stop(Outcome::Fail(_) | Outcome::Unmanaged | Outcome::Detached))
+            if reboot::shows_unproven_off(host) =>
+        {
+            Decision::Advance(pass.changed(|host| host.status.powered_on = true))
+        }
         Break(Decision::Stop(Outcome::Fail(failure))) if host.deleted => deletion::after_failure(pass, failure),
         Break(decision) => decision,
         Continue(()) => Decision::Stop(Outcome::Settled),
@@ -68,13 +76,17 @@ fn step(pass: Pass) -> Flow {
     guards::paused(pass)?;
     guards::readable(pass)?;
     deletion::begin(pass)?;
+    inventory::import(pass)?;
+    reboot::note_withdrawal(pass)?;
     guards::detached(pass)?;
     guards::managed(pass)?;
     guards::image_changed(pass)?;
+    release::obey(pass)?;
     states::provisioned::note_consumer(pass)?;
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
     states::externally_provisioned::take_over(pass)?;
+    reboot::interrupt_work(pass, &machine)?;
     match pass.host.state() {
         State::Registering => states::registering::step(pass),
         State::Inspecting => states::inspecting::step(pass, &machine),
@@ -87,5 +99,6 @@ fn step(pass: Pass) -> Flow {
         State::PoweringOffBeforeDelete => deletion::power_off(pass, &machine),
         // The guards above never let these through.
         State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
-    }
+    }?;
+    inventory::regain(pass, &machine)
 }

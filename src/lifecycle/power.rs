@@ -7,9 +7,11 @@ use jiff::SignedDuration;
 use super::{
     Cause, Effect, Host, Outcome, Power, PowerRequest,
     decision::{Flow, Pass, Retry, Verified, fail, stop},
+    reboot::{self, Request},
     record::PowerChange,
     schedule::{after, back_off},
 };
+use crate::api::names;
 
 const SHUTDOWN_LIMIT: SignedDuration = SignedDuration::from_secs(180);
 const SWITCH_LIMIT: SignedDuration = SignedDuration::from_secs(120);
@@ -34,8 +36,27 @@ pub fn is_under_way(host: &Host) -> bool {
     host.record.power.as_ref().is_some_and(|change| change.accepted)
 }
 
+/// Consumers fence on `status.poweredOn`, so a machine is "on" until it is certainly off.
+pub fn show(pass: Pass, power: Power) -> Flow {
+    let host = pass.host;
+    let starting = host.record.power.as_ref().is_some_and(|change| change.request == PowerRequest::On);
+    let on = power != Power::Off || (starting && Request::of(host).is_some());
+    let asked = reboot::is_annotated(host);
+    let note = |host: &mut Host| (host.status.powered_on, host.record.seen_off) = (on, asked && !on);
+    match power {
+        Power::Unknown => Continue(()),
+        // Somebody is watching for `false` right now.
+        _ if asked && on && !host.status.powered_on => pass.save(note),
+        _ => pass.ensure(note),
+    }
+}
+
+/// Continues once the power is as `spec.online` and the reboot annotations ask.
 pub fn follow_online(pass: Pass, machine: &Verified) -> Flow {
     let spec = &pass.host.spec;
+    if let Some(request) = Request::of(pass.host) {
+        return request.obey(pass, machine);
+    }
     if spec.online {
         return reach(pass, machine, PowerRequest::On);
     }
@@ -76,13 +97,17 @@ fn finished(pass: Pass, request: PowerRequest) -> Flow {
     pass.advance(|host| {
         host.record.power = None;
         if host.state().is_stable() {
-            match request {
-                PowerRequest::On => host.announce("PowerOn", "The server is on"),
-                PowerRequest::Shutdown => host.announce("PowerOff", "The server shut down"),
-                PowerRequest::ForceOff => {
-                    host.announce("PowerOff", "The server did not shut down, so its power was cut")
+            let asked = Request::of(pass.host);
+            let what = match request {
+                PowerRequest::On => return host.announce("PowerOn", "The server is on"),
+                PowerRequest::Shutdown => "The server shut down",
+                PowerRequest::ForceOff if asked.as_ref().is_some_and(|asked| asked.hard) => {
+                    "The server's power was cut"
                 }
-            }
+                PowerRequest::ForceOff => "The server did not shut down, so its power was cut",
+            };
+            let why = asked.map(|asked| format!(", for the annotation {}", asked.hold.unwrap_or(names::REBOOT)));
+            host.announce("PowerOff", format!("{what}{}", why.unwrap_or_default()));
         }
     })
 }

@@ -12,7 +12,9 @@ use serde_json::{Map, Value, json};
 use super::{
     Host,
     host::stamp,
-    record::{Os, Record, Stamped, UntilEdited},
+    inventory,
+    record::{KeptInventory, Os, Record, Stamped, UntilEdited},
+    release,
 };
 use crate::{
     api::{HostSpec, HostStatus, State, names},
@@ -74,7 +76,9 @@ impl Stored {
         review_refusal(&mut host, moved);
         restore_status(&mut host, &mut defects);
         reconcile_os(&mut host, latest_record.is_some() && !moved);
+        inventory::recover(&mut host);
         host.defect = defects.into_iter().next();
+        release::note(&mut host, false);
 
         Self {
             version: meta.resource_version.unwrap_or_default(),
@@ -85,6 +89,12 @@ impl Stored {
             finalizers,
             annotations: annotations.into_keys().collect(),
         }
+    }
+
+    /// Carries over what the version before this one ordered, as no pass may have seen that.
+    pub fn after(mut self, earlier: Option<&Self>) -> Self {
+        release::note(&mut self.host, earlier.is_some_and(|earlier| release::is_noted(&earlier.host)));
+        self
     }
 
     pub fn state(&self) -> State {
@@ -98,9 +108,10 @@ impl Stored {
         }
         let mut annotations = Map::new();
         let stored = self.latest_record.as_ref();
-        if !self.record_is_current || stored.map_or(&Record::default(), |stamped| &stamped.record) != &next.record {
+        let record = Record { inventory: inventory::to_keep(next), ..next.record.clone() };
+        if !self.record_is_current || stored.map_or(&Record::default(), |stamped| &stamped.record) != &record {
             let revision = stored.map_or(0, |stamped| stamped.revision).saturating_add(1);
-            let stamped = Stamped::new(&next.name, &next.uid, revision, next.record.clone());
+            let stamped = Stamped::new(&next.name, &next.uid, revision, record);
             annotations.insert(names::RECORD.into(), json!(stamped).to_string().into());
         }
         // Spent in the same write as the fingerprint that it allowed, or it could allow two.
@@ -119,7 +130,9 @@ impl Stored {
     /// The second write. It names only what changed, so fields that we do not know survive.
     pub fn status_patch(&self, next: &Host, now: Timestamp) -> Option<Value> {
         let last_updated = self.status.as_ref().and_then(|status| status.last_updated.clone());
-        let mut status = HostStatus { last_updated, ..next.status.clone() };
+        let nothing = KeptInventory::default();
+        let kept = self.latest_record.as_ref().map_or(&nothing, |stamped| &stamped.record.inventory);
+        let mut status = HostStatus { last_updated, hardware: inventory::to_show(next, kept), ..next.status.clone() };
         if self.status.as_ref() == Some(&status) {
             return None;
         }
@@ -215,6 +228,8 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
             provisioning.custom_deploy = os.custom_deploy.clone();
             let external = os.image.is_none() && os.custom_deploy.is_none();
             provisioning.state = if external { State::ExternallyProvisioned } else { State::Provisioned };
+            // Consumers fence on this field, and the BMC has not answered yet.
+            host.status.powered_on = true;
         }
         (None, state) if state.is_provisioned() || (*state == State::Deprovisioning && !has_own_record) => {
             let image = provisioning.image.clone().filter(|image| !image.url.is_empty());

@@ -1,7 +1,7 @@
 //! What a user should know although it stops nothing, above all parts of a host that have no effect.
 
-use super::{Host, Policy, Site, site::Obstacle};
-use crate::api::{BootMode, Image, InspectionMode, State, names};
+use super::{Host, Policy, Site, inventory, reboot, site::Obstacle};
+use crate::api::{BootMode, Image, InspectionMode, SecretRef, State, names};
 
 pub fn of(host: &Host, site: &Site) -> Vec<String> {
     let spec = &host.spec;
@@ -31,7 +31,23 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
     let agentless = agentless.map(|obstacle| format!("inspection asks only the BMC, because {obstacle}"));
     let misspelt_cleaning = Policy::of(host, site).err();
 
+    let coreos = spec.wanted_custom_deploy().is_some_and(|deploy| deploy.method == "install_coreos");
+    let named = |secret: &Option<SecretRef>| secret.as_ref().is_some_and(|secret| !secret.name.is_empty());
+    let done = &host.status.provisioning;
+    let half_done = done.custom_deploy.as_ref().is_none_or(|deploy| deploy.method.is_empty())
+        || done.image.as_ref().is_none_or(|image| image.url.is_empty());
+    let wants_both = spec.wanted_custom_deploy().is_some() && spec.wanted_image().is_some();
+
     let rules = [
+        (
+            coreos && !provisioned && !named(&spec.user_data),
+            "spec.userData is not set, so CoreOS gets no Ignition config and nobody can log in",
+        ),
+        (coreos && named(&spec.meta_data), "install_coreos takes only local-hostname from spec.metaData"),
+        (
+            *host.state() == State::Provisioned && wants_both && half_done,
+            "adding spec.image to spec.customDeploy, or the reverse, has no effect until the host is provisioned again",
+        ),
         (!spec.taints.is_empty(), "spec.taints has no effect"),
         (!spec.network_interfaces.is_empty(), "spec.networkInterfaces has no effect"),
         (
@@ -82,12 +98,13 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
             "the BMC reports no UUID, serial number or MAC, so another server at this address would go unnoticed",
         ),
         (
-            host.annotations.keys().any(|key| key.split('/').next() == Some(names::REBOOT)),
-            "the reboot.metal3.io annotations are not supported yet",
+            host.annotation(names::INSPECT) == Some("") && (provisioned || host.inspection_disabled()),
+            "the annotation inspect.metal3.io waits until the host is available, with inspection enabled",
         ),
         (
-            host.annotation(names::HARDWARE_DETAILS).is_some(),
-            "the annotation inspect.metal3.io/hardwaredetails is not supported yet",
+            host.annotation(names::INSPECT) == Some("disabled")
+                && matches!(spec.inspection_mode, Some(InspectionMode::Agent | InspectionMode::Fast)),
+            "spec.inspectionMode has no effect, because the annotation inspect.metal3.io is \"disabled\"",
         ),
         (
             !matches!(host.annotation(names::INSPECT), None | Some("" | "disabled")),
@@ -95,5 +112,10 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         ),
     ];
     let applying = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned());
-    applying.chain(agentless).chain(misspelt_cleaning).collect()
+    applying
+        .chain(agentless)
+        .chain(misspelt_cleaning)
+        .chain(reboot::warnings(host))
+        .chain(inventory::warnings(host))
+        .collect()
 }

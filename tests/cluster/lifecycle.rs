@@ -185,9 +185,9 @@ async fn what_cannot_be_done_yet_says_so_and_touches_nothing() {
             "needs a ramdisk",
         ),
         (
-            json!({ "customDeploy": { "method": "install_coreos" } }),
+            json!({ "customDeploy": { "method": "install_other" } }),
             "provisioning",
-            "spec.customDeploy is not supported yet",
+            "the only one supported is install_coreos",
         ),
         (iso(at(&bmc.address(0).replace("-virtualmedia", ""))), "provisioning", "redfish:// needs network boot"),
         (iso(json!({ "bootMode": "UEFISecureBoot" })), "provisioning", "UEFISecureBoot is not supported yet"),

@@ -2,6 +2,7 @@
 //!
 //! This is a stored format. Every version that was released must go on opening whole.
 
+mod inventory;
 mod work;
 
 use std::{collections::BTreeSet, net::IpAddr};
@@ -9,7 +10,7 @@ use std::{collections::BTreeSet, net::IpAddr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::work::*;
+pub use self::{inventory::KeptInventory, work::*};
 use super::PowerRequest;
 use crate::{
     api::{CustomDeploy, Image},
@@ -76,6 +77,11 @@ pub struct Record {
     pub root_disk: Option<RootDisk>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cleaned: Option<Cleaned>,
+    /// The server has been seen off since the reboot annotations came.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub seen_off: bool,
+    #[serde(skip_serializing_if = "KeptInventory::is_empty")]
+    pub inventory: KeptInventory,
 }
 
 /// The part of the spec that says which machine is meant.
@@ -145,6 +151,9 @@ pub struct Os {
     /// The consumer that came with another image, which is therefore not obeyed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usurper: Option<String>,
+    /// Its image was seen removed from the spec, which a new consumer does not undo.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -274,7 +283,11 @@ mod tests {
 
     #[test]
     fn version_1_opens_whole() {
-        for text in [VERSION_1, include_str!("../../../test-fixtures/records/v1-disk-image.json")] {
+        for text in [
+            VERSION_1,
+            include_str!("../../../test-fixtures/records/v1-disk-image.json"),
+            include_str!("../../../test-fixtures/records/v1-consumers.json"),
+        ] {
             let stamped = Stamped::read(text, &owner()).unwrap().unwrap();
             let written: serde_json::Value = serde_json::from_str(text).unwrap();
             assert_eq!(serde_json::to_value(stamped).unwrap(), written);

@@ -35,8 +35,9 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     idle(pass, machine)?;
     if given_up {
+        let field = if host.spec.wanted_image().is_some() { "spec.image" } else { "spec.customDeploy" };
         let message = format!(
-            "provisioning failed {attempts} times and has stopped; change or remove spec.image, or set \
+            "provisioning failed {attempts} times and has stopped; change or remove {field}, or set \
              status.provisioningFailCount to 0. Last failure: {}",
             host.record.last_failure.as_deref().unwrap_or("not recorded")
         );

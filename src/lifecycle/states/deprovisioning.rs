@@ -12,7 +12,7 @@ use crate::{
             Policy, Scope, cleaning,
             root::{self, Wish},
         },
-        power,
+        power, reboot,
         record::{CdStep, CleanedStage, Step},
     },
     protocol::Task,
@@ -64,6 +64,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         host.record.operation = None;
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;
+        reboot::discard(host);
         host.announce("DeprovisioningComplete", "Deprovisioned");
         host.enter(if host.deleted { State::PoweringOffBeforeDelete } else { State::Available }, pass.now);
     };

@@ -6,12 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{ErrorType, Hardware, InspectionMode, State, names},
-    identity::Mac,
     lifecycle::{
-        Host, Need, Ramdisk,
+        Host, Inventory, Need, Ramdisk,
         agent::{self, Plan, Work},
         decision::{Flow, Pass, Retry, Verified, fail, observe},
-        setback,
+        inventory, reboot, setback,
     },
     protocol::{JobState, Task},
 };
@@ -22,8 +21,9 @@ pub fn enter(host: &mut Host, now: Timestamp) {
     if is_requested(host) {
         host.annotations.remove(names::INSPECT);
     }
-    host.announce("InspectionStarted", "Inspection started");
     host.enter(State::Inspecting, now);
+    reboot::discard(host);
+    host.announce("InspectionStarted", "Inspection started");
 }
 
 pub fn skip(host: &mut Host, now: Timestamp) {
@@ -38,6 +38,10 @@ pub fn is_requested(host: &Host) -> bool {
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if pass.host.inspection_disabled() {
         return pass.advance(|host| skip(host, pass.now));
+    }
+    // A crash may have kept it from going as inspection started, and this inspection answers it.
+    if is_requested(pass.host) {
+        return pass.save(|host| drop(host.annotations.remove(names::INSPECT)));
     }
     let record = &pass.host.record;
     // A host whose status was lost may be here with a system on its server.
@@ -57,8 +61,8 @@ fn through_the_bmc(pass: Pass, machine: &Verified) -> Flow {
         None => observe(Need::Inventory { system: machine.reading.system.clone() }),
         Some(Err(failure)) => fail(ErrorType::Inspection, format!("Inspection failed: {failure}"), Retry::BackOff),
         Some(Ok(inventory)) => pass.advance(|host| {
-            host.record.uninspected = inventory.withheld.iter().map(|collection| collection.to_string()).collect();
-            complete(host, inventory.hardware.clone(), "the BMC", pass.now);
+            take_from_bmc(host, inventory);
+            complete(host, "the BMC", pass.now);
         }),
     }
 }
@@ -72,31 +76,29 @@ fn through_the_agent(pass: Pass, machine: &Verified, ramdisk: &Ramdisk) -> Flow 
     pass.save(|host| {
         Work::close(host);
         host.record.uninspected.clear();
-        complete(host, storable(found, &host.name.name), "the agent", pass.now);
+        let mut hardware = inventory::storable(found);
+        if hardware.hostname.is_empty() {
+            hardware.hostname.clone_from(&host.name.name);
+        }
+        take(host, hardware);
+        complete(host, "the agent", pass.now);
     })
 }
 
-/// One value that the schema refuses would keep the whole status from being written.
-fn storable(found: &Hardware, name: &str) -> Hardware {
-    let mut hardware = found.clone();
-    if hardware.hostname.is_empty() {
-        name.clone_into(&mut hardware.hostname);
-    }
-    let is_vlan = |id: i32| (0..=4094).contains(&id);
-    for nic in &mut hardware.nics {
-        nic.mac = nic.mac.parse::<Mac>().map(|mac| mac.to_string()).unwrap_or_default();
-        nic.vlans.retain(|vlan| is_vlan(vlan.id));
-        nic.vlan_id = if is_vlan(nic.vlan_id) { nic.vlan_id } else { 0 };
-    }
-    hardware
+pub fn take_from_bmc(host: &mut Host, inventory: &Inventory) {
+    host.record.uninspected = inventory.withheld.iter().map(|collection| collection.to_string()).collect();
+    take(host, inventory.hardware.clone());
 }
 
-fn complete(host: &mut Host, mut hardware: Hardware, source: &str, now: Timestamp) {
+fn take(host: &mut Host, mut hardware: Hardware) {
     let boot_mac = host.target().boot_mac;
     for nic in &mut hardware.nics {
         nic.pxe = boot_mac.is_some() && nic.mac.parse().ok() == boot_mac;
     }
     host.status.hardware = Some(hardware);
+}
+
+fn complete(host: &mut Host, source: &str, now: Timestamp) {
     host.announce("InspectionComplete", format!("Inspected through {source}"));
     host.enter(State::Preparing, now);
 }

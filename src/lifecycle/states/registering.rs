@@ -1,7 +1,7 @@
 //! `registering`: the BMC has answered and the keys are held, so only the way on is left to choose.
 
 use crate::{
-    api::ErrorType,
+    api::{ErrorType, State},
     lifecycle::{
         decision::{Flow, Pass, Retry, fail},
         profiles,
@@ -22,6 +22,9 @@ pub fn step(pass: Pass) -> Flow {
             super::externally_provisioned::enter(host, pass.now);
         } else if host.inspection_disabled() {
             super::inspecting::skip(host, pass.now);
+        } else if host.record.inventory.inspected && host.status.hardware.is_some() {
+            host.announce("InspectionSkipped", "The host has brought its inventory along");
+            host.enter(State::Preparing, pass.now);
         } else {
             super::inspecting::enter(host, pass.now);
         }

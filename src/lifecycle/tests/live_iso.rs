@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn provisioned() -> Bench {
+pub fn provisioned() -> Bench {
     let mut bench = Bench::with_iso();
     bench.run_for(10);
     assert_eq!(*bench.host().state(), State::Provisioned);

@@ -2,7 +2,9 @@
 //! The rest of the state machine is tested through a real API server, in `tests/cluster`.
 
 mod disk_image;
+mod inventory;
 mod live_iso;
+mod reboot;
 
 use std::sync::Arc;
 

@@ -1,0 +1,46 @@
+//! The inventory under the Node's addresses, and releases that no pass sees.
+
+use super::{live_iso::provisioned, *};
+
+fn addressed(bench: &mut Bench, value: Option<&str>) {
+    bench.edit(json!({ "metadata": { "annotations": { "rackwright.dev/node-address": value } } }));
+}
+
+#[test]
+fn no_crash_makes_the_addresses_part_of_the_inventory() {
+    let found = json!({ "hostname": "found", "nics": [{ "name": "eno1", "ip": "192.0.2.1" }] });
+    for (first, second) in [(1, 1), (1, 2), (2, 1), (2, 2)] {
+        let mut bench = provisioned();
+        bench.edit(json!({ "status": { "hardware": found } }));
+        for (value, fuse) in [("a, 192.0.2.2", first), ("b, 192.0.2.3", second)] {
+            addressed(&mut bench, Some(value));
+            bench.fuse = Some(fuse);
+            bench.pass();
+        }
+        bench.fuse = None;
+        bench.pass();
+        assert_eq!(bench.object["status"]["hardware"]["hostname"], "b");
+        addressed(&mut bench, None);
+        bench.pass();
+        assert_eq!(bench.object["status"]["hardware"], found);
+    }
+}
+
+#[test]
+fn a_removed_image_is_an_order_that_only_its_consumer_takes_back() {
+    for (consumer, paused, released) in [("new", false, true), ("old", false, false), ("new", true, false)] {
+        let mut bench = provisioned();
+        bench.edit(json!({ "spec": { "consumerRef": { "name": "old" } } }));
+        bench.pass();
+        let image = bench.object["spec"]["image"].clone();
+        let pause = |on: bool| json!({ "annotations": { "baremetalhost.metal3.io/paused": on.then_some("") } });
+        bench.edit(json!({ "metadata": pause(paused), "spec": { "image": null, "consumerRef": null } }));
+        let unseen = bench.stored();
+        bench
+            .edit(json!({ "metadata": pause(false), "spec": { "image": image, "consumerRef": { "name": consumer } } }));
+        let host = bench.stored().after(Some(&unseen)).host;
+        bench.save(&host);
+        bench.run_for(10);
+        assert_eq!(bench.server.cd_boots, 1 + usize::from(released), "{consumer}, paused: {paused}");
+    }
+}
