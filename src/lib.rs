@@ -7,8 +7,10 @@ pub mod boot;
 pub mod cli;
 pub mod controller;
 pub mod identity;
+mod kubernetes;
 pub mod lab;
 pub mod lifecycle;
+pub mod machines;
 pub mod protocol;
 mod text;
 

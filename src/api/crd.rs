@@ -1,10 +1,14 @@
-//! The CustomResourceDefinition in `crds/`.
+//! The CustomResourceDefinitions in `crds/`.
 
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::BareMetalHost;
+use super::{
+    BareMetalHost,
+    machine::{Machine, MachineSet},
+};
 
+const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 /// The only fields where Metal3 keeps a null. Elsewhere the API server drops it.
 const NULLABLE: [&str; 4] = ["hardwareRAIDVolumes", "softwareRAIDVolumes", "start", "end"];
 
@@ -13,6 +17,32 @@ pub fn crd() -> Value {
     forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
     let status = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
     status["properties"]["conditions"]["items"]["properties"]["status"]["enum"] = json!(["True", "False", "Unknown"]);
+    crd
+}
+
+pub fn machine_set_crd() -> Value {
+    let rule = json!({ "rule": "self == oldSelf", "message": "the selector cannot be changed" });
+    with_rules(json!(MachineSet::crd()), "/properties/spec/properties/selector", json!([rule]))
+}
+
+pub fn machine_crd() -> Value {
+    // A rule cannot see the deletion timestamp.
+    let rule = |hooks: &str| {
+        let of = |object| format!("{object}.spec.?lifecycleHooks.?{hooks}.orValue([])");
+        let (new, old) = (of("self"), of("oldSelf"));
+        json!({
+            "rule": format!("oldSelf.?status.?phase.orValue('') != 'Deleting' || {new}.all(hook, hook in {old})"),
+            "message": format!("{hooks} hooks can only be removed once the Machine is being deleted"),
+        })
+    };
+    with_rules(json!(Machine::crd()), "", json!([rule("preDrain"), rule("preTerminate")]))
+}
+
+fn with_rules(mut crd: Value, field: &str, rules: Value) -> Value {
+    forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
+    if let Some(schema) = crd.pointer_mut(&format!("{SCHEMA}{field}")) {
+        schema["x-kubernetes-validations"] = rules;
+    }
     crd
 }
 

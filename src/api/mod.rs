@@ -4,13 +4,14 @@
 
 mod crd;
 mod hardware;
+pub mod machine;
 pub mod names;
 mod node_address;
 mod spec;
 mod state;
 mod status;
 
-pub use crd::crd;
+pub use crd::{crd, machine_crd, machine_set_crd};
 pub use hardware::*;
 pub use node_address::{NodeAddress, NodeAddressError, dns_name, ip_address};
 pub use spec::*;

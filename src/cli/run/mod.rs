@@ -1,6 +1,7 @@
 //! `rackwright run`.
 
 mod listen;
+mod machines;
 mod ramdisk;
 
 use std::{
@@ -8,6 +9,7 @@ use std::{
     pin::pin,
 };
 
+use futures::future::OptionFuture;
 use listen::Listen;
 use tokio::{
     net::TcpListener,
@@ -29,6 +31,8 @@ pub struct Arguments {
     health_addr: Option<Listen>,
     #[command(flatten)]
     ramdisk: ramdisk::Arguments,
+    #[command(flatten)]
+    machines: machines::Arguments,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +49,8 @@ pub enum Error {
     Ramdisk(#[from] ramdisk::Error),
     #[error("cannot serve on --listen any longer: {0}")]
     Serve(io::Error),
+    #[error("the Machine controllers have crashed")]
+    Machines,
     #[error("cannot catch signals: {0}")]
     Signals(io::Error),
 }
@@ -66,13 +72,20 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
             _ = terminate.recv() => {}
         }
     });
-    let client = kube::Client::try_from(kube::Config::infer().await?)?;
+    let config = kube::Config::infer().await?;
+    let client = kube::Client::try_from(config.clone())?;
     let (bmcs, health) = (Bmcs::new()?, health_listener(arguments.health_addr).await?);
     let (site, booting) = tokio::select! {
         set_up = arguments.ramdisk.set_up(&client) => set_up?,
         () = &mut stop => return Ok(()),
     };
-    controller::run(controller::Parts { client, bmcs, health, site, booting }, stop).await.map_err(Error::Serve)
+    let machines = arguments.machines.set_up(config)?;
+    tokio::select! {
+        result = controller::run(controller::Parts { client, bmcs, health, site, booting }, stop) => {
+            result.map_err(Error::Serve)
+        }
+        Some(_) = OptionFuture::from(machines.map(tokio::spawn)) => Err(Error::Machines),
+    }
 }
 
 async fn health_listener(asked: Option<Listen>) -> Result<Option<TcpListener>, Error> {

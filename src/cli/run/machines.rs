@@ -1,0 +1,51 @@
+//! The flags of the MachineSet, Machine and Node controllers.
+
+use clap::builder::BoolishValueParser;
+
+use crate::machines::{self, Bootstrappers};
+
+#[derive(clap::Args)]
+#[group(id = "machines")]
+pub struct Arguments {
+    /// Also serve MachineSets and Machines, link Nodes and approve kubelet certificates. Never where OpenShift's own
+    /// controllers run
+    #[arg(long, env = "RACKWRIGHT_MACHINE_API", value_parser = BoolishValueParser::new())]
+    machine_api: bool,
+    /// A user whose requests for a new kubelet's certificate may be approved [default: OpenShift's node-bootstrapper]
+    #[arg(
+        long,
+        env = "RACKWRIGHT_BOOTSTRAP_USER",
+        value_name = "NAME",
+        value_delimiter = ',',
+        requires = "machine_api"
+    )]
+    #[arg(value_parser = identity)]
+    bootstrap_user: Vec<String>,
+    /// A group of such users; kubeadm's is system:bootstrappers:kubeadm:default-node-token
+    #[arg(
+        long,
+        env = "RACKWRIGHT_BOOTSTRAP_GROUP",
+        value_name = "NAME",
+        value_delimiter = ',',
+        requires = "machine_api"
+    )]
+    #[arg(value_parser = identity)]
+    bootstrap_group: Vec<String>,
+}
+
+impl Arguments {
+    pub fn set_up(self, config: kube::Config) -> kube::Result<Option<impl Future<Output = ()>>> {
+        let bootstrappers = Bootstrappers::new(self.bootstrap_user, self.bootstrap_group);
+        self.machine_api.then(|| machines::controllers(config, bootstrappers)).transpose()
+    }
+}
+
+fn identity(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("the name is empty"),
+        "system:authenticated" | "system:unauthenticated" | "system:anonymous" | "system:serviceaccounts" => {
+            Err("that would let anybody become a Node")
+        }
+        name => Ok(name.into()),
+    }
+}

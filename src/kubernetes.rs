@@ -1,0 +1,71 @@
+//! What every controller needs of an API server: bounded requests, and events.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::core::v1::{Event, EventSource, ObjectReference},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use kube::{
+    Api, Client,
+    api::{ObjectMeta, PostParams},
+};
+
+pub const API_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("the object has changed or gone")]
+    Stale,
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// One request to the API server, bounded in time.
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+    match tokio::time::timeout(API_TIMEOUT, request).await {
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(kube::Error::Api(status))) => Err(match status.code {
+            404 | 409 => ApiError::Stale,
+            400 | 403 | 413 | 422 => ApiError::Refused(status.message),
+            _ => ApiError::Unavailable(status.message),
+        }),
+        Ok(Err(error)) => Err(ApiError::Unavailable(error.to_string())),
+        Err(_) => Err(ApiError::Unavailable("the API server did not answer".into())),
+    }
+}
+
+/// Whether a Secret could have this name. Any other would change the meaning of a request's URL.
+pub fn is_valid_name(name: &str) -> bool {
+    name.len() <= 253
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.".contains(&byte))
+}
+
+pub fn event(about: ObjectReference, reason: &str, message: String, warning: bool) -> Event {
+    let now = Some(Time(Timestamp::now()));
+    Event {
+        metadata: ObjectMeta { generate_name: Some(format!("{reason}-")), ..ObjectMeta::default() },
+        involved_object: about,
+        type_: Some(if warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(reason.into()),
+        message: Some(message),
+        source: Some(EventSource { component: Some("rackwright".into()), host: None }),
+        reporting_component: Some("rackwright.dev/controller".into()),
+        first_timestamp: now.clone(),
+        last_timestamp: now,
+        count: Some(1),
+        ..Event::default()
+    }
+}
+
+/// An event that cannot be written is lost: the status is the authority.
+pub async fn publish(client: Client, event: Event) {
+    let api = Api::<Event>::namespaced(client, event.involved_object.namespace.as_deref().unwrap_or("default"));
+    if let Err(error) = call(api.create(&PostParams::default(), &event)).await {
+        tracing::warn!(%error, "cannot write an event");
+    }
+}

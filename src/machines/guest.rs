@@ -1,0 +1,115 @@
+//! Follows one cluster's Nodes and certificate requests, and says when it cannot. A guest is also probed, since a watch
+//! on a cluster that has fallen silent looks like one on a cluster in which nothing happens.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, Secret};
+use kube::{Api, Client};
+
+use super::{
+    Editor,
+    connection::Connection,
+    kubeconfig,
+    view::{ClusterId, NodeView, Request},
+    watch::mirror,
+};
+use crate::{
+    identity::ObjectName,
+    kubernetes::{call, is_valid_name},
+    text,
+};
+
+const PROBE_EVERY: Duration = Duration::from_secs(5);
+const PROBE_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(2);
+
+pub async fn follow(id: ClusterId, own: Arc<Connection>, editor: Editor) {
+    loop {
+        let ending = match &id {
+            ClusterId::Own => Err(watch(&id, &own.client, &editor).await),
+            ClusterId::Guest(secret) => visit(&id, secret, &own.client, &editor).await,
+        };
+        let (failed, id) = (ending.is_err(), id.clone());
+        let problem = ending.err().map(|cause| format!("cannot use {id}: {}", text::line(&cause, 400)));
+        editor.edit(move |state| {
+            let Some(cluster) = state.view.clusters.get_mut(&id) else { return };
+            if let Some(problem) = problem.as_ref().filter(|_| cluster.problem() != problem.as_deref()) {
+                tracing::warn!("{problem}");
+            }
+            cluster.lose(problem);
+        });
+        if failed {
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+}
+
+/// Ends well when the kubeconfig changes.
+async fn visit(id: &ClusterId, secret: &ObjectName, own: &Client, editor: &Editor) -> Result<(), String> {
+    let kubeconfig = read(own, secret).await?;
+    let config = kubeconfig::parse(&kubeconfig).await.map_err(|error| error.to_string())?;
+    let connection = Connection::new(config).map_err(|_| "its certificates, key or proxy-url are not usable")?;
+    let (client, same_id) = (connection.client.clone(), id.clone());
+    probe(&client).await?;
+    editor.edit(move |state| drop(state.connections.insert(same_id, Arc::new(connection))));
+    let keep_probing = async {
+        loop {
+            tokio::time::sleep(PROBE_EVERY).await;
+            if read(own, secret).await? != kubeconfig {
+                return Ok(());
+            }
+            probe(&client).await?;
+        }
+    };
+    tokio::select! {
+        ending = keep_probing => ending,
+        cause = watch(id, &client, editor) => Err(cause),
+    }
+}
+
+async fn read(own: &Client, secret: &ObjectName) -> Result<String, String> {
+    if !is_valid_name(&secret.name) {
+        return Err("no Secret can have that name".into());
+    }
+    let found = call(Api::<Secret>::namespaced(own.clone(), &secret.namespace).get_opt(&secret.name)).await;
+    let found = found.map_err(|error| format!("cannot read the Secret: {error}"))?.ok_or("there is no such Secret")?;
+    kubeconfig::text_of(&found).map_err(|error| error.to_string())
+}
+
+/// Asking for a Node that is not there also tries the credentials and the cluster's storage.
+async fn probe(client: &Client) -> Result<(), String> {
+    let nodes = Api::<Node>::all(client.clone());
+    match tokio::time::timeout(PROBE_PATIENCE, nodes.get_opt("rackwright-probe")).await {
+        Ok(answer) => answer.map(drop).map_err(|error| cause_of(&error)),
+        Err(_) => Err(format!("it did not answer in {} s", PROBE_PATIENCE.as_secs())),
+    }
+}
+
+/// Ends only with the cause of a failure.
+async fn watch(id: &ClusterId, client: &Client, editor: &Editor) -> String {
+    let (for_nodes, for_requests) = (id.clone(), id.clone());
+    let nodes = mirror(
+        Api::all(client.clone()),
+        |node: Node| Some(NodeView::from(node)),
+        editor,
+        move |state| state.view.clusters.get_mut(&for_nodes).map(|cluster| &mut cluster.nodes),
+    );
+    let requests = mirror(Api::all(client.clone()), Request::if_pending, editor, move |state| {
+        state.view.clusters.get_mut(&for_requests).map(|cluster| &mut cluster.requests)
+    });
+    tokio::select! {
+        error = nodes => cause_of(&error),
+        error = requests => cause_of(&error),
+    }
+}
+
+fn cause_of(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) if status.code == 401 => "it rejects the credentials".into(),
+        // Whatever answers at that address would otherwise be quoted to the Secret's author.
+        kube::Error::Api(status) if status.reason != "Forbidden" => format!("it answers with status {}", status.code),
+        kube::Error::Api(status) => status.message.clone(),
+        kube::Error::SerdeError(_) => "what answers there is no API server".into(),
+        error => text::without_secrets(&text::causes(error).last().map(ToString::to_string).unwrap_or_default(), &[]),
+    }
+}

@@ -1,0 +1,137 @@
+//! MachineSets, Machines, their Nodes and those Nodes' certificates. Hosts are used through their API alone.
+//!
+//! Watches keep a [`View`], `plan` turns the whole of it into the writes that are missing, and this loop sends them.
+//! So no change can be overlooked, and deciding reads nothing from an API server. Every write names the version that it
+//! was decided on, and its object is left alone until the view shows another.
+
+mod connection;
+mod dns;
+mod drain;
+mod guest;
+mod kubeconfig;
+mod plan;
+mod view;
+mod watch;
+mod write;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use connection::Connection;
+use jiff::Timestamp;
+pub use plan::Bootstrappers;
+use plan::{Notice, Plan};
+use tokio::{sync::mpsc, task::JoinSet};
+use view::{ClusterId, View};
+
+/// Changes that come within this time are decided on together.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const TICK: Duration = Duration::from_millis(500);
+
+struct State {
+    view: View,
+    connections: HashMap<ClusterId, Arc<Connection>>,
+}
+
+type Edit = Box<dyn FnOnce(&mut State) + Send>;
+
+/// How other tasks change the state: between two plans.
+#[derive(Clone)]
+struct Editor(mpsc::UnboundedSender<Edit>);
+
+impl Editor {
+    fn edit(&self, edit: impl FnOnce(&mut State) + Send + 'static) {
+        let _ = self.0.send(Box::new(edit));
+    }
+}
+
+struct Runner {
+    state: State,
+    editor: Editor,
+    own: Arc<Connection>,
+    /// Dropping one ends its task.
+    watched: HashMap<ClusterId, JoinSet<()>>,
+    complaints: HashSet<Notice>,
+}
+
+/// Never ends, and may be dropped at any moment.
+pub fn controllers(config: kube::Config, bootstrappers: Bootstrappers) -> kube::Result<impl Future<Output = ()>> {
+    let own = Arc::new(Connection::new(config)?);
+    Ok(async move {
+        let (sender, mut edits) = mpsc::unbounded_channel();
+        let editor = Editor(sender);
+        let _watches = JoinSet::from_iter([watch::management(own.client.clone(), editor.clone())]);
+        let state = State { view: View::default(), connections: HashMap::from([(ClusterId::Own, own.clone())]) };
+        let mut runner = Runner { state, editor, own, watched: HashMap::new(), complaints: HashSet::new() };
+        let mut waits_for_time = false;
+        loop {
+            tokio::select! {
+                Some(edit) = edits.recv() => edit(&mut runner.state),
+                () = tokio::time::sleep(TICK), if waits_for_time => {}
+            }
+            while let Ok(edit) = edits.try_recv() {
+                edit(&mut runner.state);
+            }
+            let started = Instant::now();
+            if runner.state.view.is_listed() {
+                waits_for_time = runner.round(&bootstrappers, Timestamp::now());
+            }
+            // However large the fleet, planning takes at most a fifth of a processor.
+            tokio::time::sleep(SHORTEST_PAUSE.max(4 * started.elapsed())).await;
+        }
+    })
+}
+
+impl Runner {
+    /// Gives whether time alone may change the next plan.
+    fn round(&mut self, bootstrappers: &Bootstrappers, now: Timestamp) -> bool {
+        self.watch_clusters();
+        let State { view, connections } = &mut self.state;
+        view.forget_settled_attempts(now);
+        let Plan { writes, drains, lookups, complaints, waits_for_time, .. } = plan::plan(view, bootstrappers, now);
+
+        for write in writes {
+            if let Some(connection) = connections.get(&write.subject.cluster)
+                && view.attempts.begin(write.subject.clone(), write.attempt(), now)
+            {
+                tokio::spawn(write::send(write, connection.clone(), self.own.client.clone(), self.editor.clone()));
+            }
+        }
+        for node in view.drains.begin_due(drains, now) {
+            let (connection, editor) = (connections.get(&node.cluster).cloned(), self.editor.clone());
+            tokio::spawn(async move {
+                let outcome = drain::try_once(connection, &node).await;
+                editor.edit(move |state| state.view.drains.finish(&node, outcome, Timestamp::now()));
+            });
+        }
+        for query in view.lookups.begin_due(lookups, now) {
+            let editor = self.editor.clone();
+            tokio::spawn(async move {
+                let answer = dns::look_up(query.clone()).await;
+                editor.edit(move |state| state.view.lookups.finish(&query, answer, Timestamp::now()));
+            });
+        }
+        for complaint in complaints.difference(&self.complaints) {
+            write::announce(&self.own.client, complaint.clone());
+        }
+        self.complaints = complaints;
+        waits_for_time || !view.attempts.is_empty() || !view.drains.is_empty() || !view.lookups.is_empty()
+    }
+
+    fn watch_clusters(&mut self) {
+        let State { view, connections } = &mut self.state;
+        let wanted = view.clusters_named();
+        self.watched.retain(|id, _| wanted.contains(id));
+        view.clusters.retain(|id, _| wanted.contains(id));
+        connections.retain(|id, _| wanted.contains(id));
+        for id in wanted {
+            view.clusters.entry(id.clone()).or_default();
+            let start =
+                |id: &ClusterId| JoinSet::from_iter([guest::follow(id.clone(), self.own.clone(), self.editor.clone())]);
+            self.watched.entry(id).or_insert_with_key(start);
+        }
+    }
+}
