@@ -28,10 +28,12 @@ pub fn machine_set_crd() -> Value {
 pub fn machine_crd() -> Value {
     // A rule cannot see the deletion timestamp.
     let rule = |hooks: &str| {
-        let of = |object| format!("{object}.spec.?lifecycleHooks.?{hooks}.orValue([])");
-        let (new, old) = (of("self"), of("oldSelf"));
+        let (new, old) = (format!("self.spec.lifecycleHooks.{hooks}"), format!("oldSelf.spec.lifecycleHooks.{hooks}"));
+        let lives = "!has(oldSelf.status) || !has(oldSelf.status.phase) || oldSelf.status.phase != 'Deleting'";
+        let has_none = format!("!has(self.spec.lifecycleHooks) || !has({new})");
+        let had_each = format!("has(oldSelf.spec.lifecycleHooks) && has({old}) && hook in {old}");
         json!({
-            "rule": format!("oldSelf.?status.?phase.orValue('') != 'Deleting' || {new}.all(hook, hook in {old})"),
+            "rule": format!("{lives} || {has_none} || {new}.all(hook, {had_each})"),
             "message": format!("{hooks} hooks can only be removed once the Machine is being deleted"),
         })
     };
