@@ -1,46 +1,9 @@
 //! QEMU servers boot the real ramdisk, and then a real Debian. `hack/test --vm` builds both and runs these.
 
-use std::time::Duration;
-
-use rackwright::lab::{FileServer, QemuSpec, Route, Switch};
-use tokio::sync::{Semaphore, SemaphorePermit};
-
+use super::rig::*;
 use crate::support::*;
 
-/// Everything is emulated in software, beside other tests.
-const SLOWLY: Duration = Duration::from_secs(1200);
-/// The controller, as guests and their BMC see it. It exists only inside QEMU.
-const SEEN: &str = "10.0.2.100:8444";
-
-struct Rig {
-    bmc: Bmc,
-    debian: FileServer,
-    world: World,
-    _turn: SemaphorePermit<'static>,
-}
-
 impl Rig {
-    async fn new(change: impl FnOnce(&mut ServerSpec)) -> Self {
-        static CORES: Semaphore = Semaphore::const_new(2);
-        let turn = CORES.acquire().await.unwrap();
-        let mut world = World::stopped().await;
-        let (ramdisk, debian) = (root().join("target/ramdisk"), root().join("target/debian-image"));
-        assert!(ramdisk.exists() && debian.exists(), "hack/ramdisk and hack/debian-image build them");
-        let real = world.start_serving(&ramdisk, &["--advertise-url", &format!("https://{SEEN}")]);
-        let qemu = QemuSpec {
-            routes: vec![Route { seen: SEEN.parse().unwrap(), real }],
-            switch: Some(Switch { name: "tor-7".into(), vlan: 42 }),
-            ..QemuSpec::new(world.dir.path().join("vm"))
-        };
-        let bmc = world
-            .server_with(1, |server| {
-                server.qemu = Some(qemu);
-                change(server);
-            })
-            .await;
-        Self { debian: FileServer::start(world.loopback, debian).await.unwrap(), world, bmc, _turn: turn }
-    }
-
     /// A spec for Debian, which gives its first NIC a static address and then greets the console.
     async fn debian(&self) -> Value {
         let user_data = "#cloud-config\nruncmd:\n- echo \"GREETINGS from $(hostname) at $(hostname -I)\" >/dev/ttyS0\n";
@@ -51,39 +14,14 @@ impl Rig {
         self.world.put_secret("data", json!({ "userData": user_data, "networkData": network.to_string() })).await;
         json!({
             "online": true, "userData": { "name": "data" }, "networkData": { "name": "data" },
-            "image": { "url": self.debian.url("debian.qcow2"), "checksum": self.debian.url("SHA256SUMS") },
+            "image": self.image(),
         })
-    }
-
-    async fn console_shows(&self, words: &str, times: usize) {
-        eventually_within(SLOWLY, words, async || self.bmc.server(0).serial_log().matches(words).count() >= times)
-            .await;
     }
 
     async fn runs_debian(&self) {
         self.console_shows("GREETINGS from host at 10.0.2.77", 1).await;
         self.console_shows(" login:", 1).await;
     }
-}
-
-impl Drop for Rig {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("The console:\n{}", self.bmc.server(0).serial_log());
-        }
-    }
-}
-
-/// Fails at the first error rather than at the deadline.
-async fn until(host: &Host, what: &str, condition: impl Fn(&Value) -> bool) -> Value {
-    let failed = |host: &Value| host["status"]["errorType"].is_string();
-    let mut found = host.until_within(SLOWLY, what, |host| condition(host) || failed(host)).await;
-    assert!(condition(&found), "{}", found["status"]);
-    found["status"].take()
-}
-
-async fn reaches(host: &Host, state: &str) -> Value {
-    until(host, state, |host| host["status"]["provisioning"]["state"] == state).await
 }
 
 #[tokio::test]

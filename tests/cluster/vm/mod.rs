@@ -2,3 +2,4 @@
 
 mod disk_image;
 mod live_iso;
+mod rig;
