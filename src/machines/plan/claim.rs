@@ -46,7 +46,7 @@ impl<'a> Choice<'a> {
         let host = view.hosts.items.get(&self.host).filter(|host| host.uid == self.uid)?;
         let view_is_behind =
             matches!((host.version.parse::<u64>(), self.version.parse()), (Ok(seen), Ok(chosen)) if seen < chosen);
-        (host.version == self.version || view_is_behind).then_some(host)
+        ((host.version == self.version && host.consumer.is_none()) || view_is_behind).then_some(host)
     }
 }
 
@@ -70,7 +70,7 @@ pub fn complete<'a>(case: &Case<'a>, plan: &mut Plan) -> Option<&'a HostView> {
     let Case { machine, facts, .. } = case;
     let choice = Choice::of(machine)?;
     let host = choice.still_open(facts.view)?;
-    if host.version == choice.version && host.consumer.is_none() {
+    if host.version == choice.version {
         let (namespace, name) = key_of(machine);
         let provider = validate(machine).ok().filter(|_| !is_deleted(machine) && !host.is_foreign());
         let mut spec = provider.map_or(json!({}), |provider| deployment(&provider, namespace));
@@ -79,7 +79,7 @@ pub fn complete<'a>(case: &Case<'a>, plan: &mut Plan) -> Option<&'a HostView> {
         });
         plan.writes.push(Write::to_host(host, json!({ "spec": spec }), machine).urgent());
     }
-    Some(host).filter(|host| host.consumer.is_none())
+    Some(host)
 }
 
 pub fn choose<'a>(case: &Case<'a>, pool: &mut Pool<'a>, plan: &mut Plan) -> Result<(), Obstacle> {

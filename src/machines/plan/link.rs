@@ -5,10 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{binding::PROVIDER_ID_PREFIX, key_of, machine::status_of};
+use super::{
+    binding::{Bindings, PROVIDER_ID_PREFIX},
+    key_of,
+    machine::status_of,
+};
 use crate::{
     api::{machine::Machine, names::NODE_ADDRESS},
-    machines::view::{ClusterId, Identity, NodeView, Query, View, some_of},
+    machines::view::{Cluster, ClusterId, Identity, NodeView, Query, View, some_of},
 };
 
 pub enum Link<'a> {
@@ -54,7 +58,7 @@ struct Matching<'a, 'l> {
 }
 
 impl<'a> Links<'a> {
-    pub fn find(view: &'a View, lookups: &mut HashSet<Query>) -> Self {
+    pub fn find(view: &'a View, bindings: &Bindings<'a>, lookups: &mut HashSet<Query>) -> Self {
         let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
         for machine in view.machines.items.values().filter(|machine| !machine.spec.provider_id.is_empty()) {
             by_cluster.entry(ClusterId::of(machine)).or_default().push(machine);
@@ -62,7 +66,7 @@ impl<'a> Links<'a> {
         let mut links = Self(HashMap::new());
         for (id, machines) in by_cluster {
             match view.reachable(&id) {
-                Some(cluster) => Matching::new(view, machines, cluster.nodes.items.values(), &mut links).run(lookups),
+                Some(cluster) => Matching::new(view, bindings, machines, cluster, &mut links).run(lookups),
                 None => machines.into_iter().for_each(|machine| links.set(machine, Link::Unknown)),
             }
         }
@@ -81,10 +85,12 @@ impl<'a> Links<'a> {
 impl<'a, 'l> Matching<'a, 'l> {
     fn new(
         view: &'a View,
+        bindings: &Bindings<'a>,
         machines: Vec<&'a Machine>,
-        nodes: impl Iterator<Item = &'a NodeView> + Clone,
+        cluster: &'a Cluster,
         links: &'l mut Links<'a>,
     ) -> Self {
+        let nodes = cluster.nodes.items.values();
         let by_uid: HashMap<_, _> = nodes.clone().map(|node| (node.uid.as_str(), node)).collect();
         let (mut seekers, mut taken) = (Vec::new(), HashMap::new());
         for machine in machines {
@@ -94,10 +100,9 @@ impl<'a, 'l> Matching<'a, 'l> {
                     taken.insert(node.uid.as_str(), Some(machine));
                     links.set(machine, Link::To(node));
                 }
-                _ => {
-                    let identity = Identity::of(status.addresses.iter().map(|address| address.address.as_str()));
-                    seekers.push(Party { object: machine, identity });
-                }
+                // A Node that comes from that server now is its next Machine's, though their provider IDs are the same.
+                _ if bindings.host_of(machine).is_none() => links.set(machine, not_found(machine)),
+                _ => seekers.push(Party { object: machine, identity: identity_of(machine) }),
             }
         }
         let nodes = nodes.filter(|_| !seekers.is_empty());
@@ -113,7 +118,7 @@ impl<'a, 'l> Matching<'a, 'l> {
         }
         [Ip, FullName, ShortName].into_iter().for_each(|evidence| self.weigh(evidence));
         for seeker in self.seekers {
-            self.links.0.entry(key_of(seeker.object)).or_insert_with(|| not_found(&seeker));
+            self.links.0.entry(key_of(seeker.object)).or_insert_with(|| not_found(seeker.object));
         }
     }
 
@@ -199,9 +204,12 @@ impl<'a, 'l> Matching<'a, 'l> {
     }
 }
 
-fn not_found<'a>(seeker: &Seeker) -> Link<'a> {
-    let addresses = status_of(seeker.object).addresses.iter().map(|address| address.address.as_str());
-    let (reason, message) = match (&status_of(seeker.object).node_ref, Identity::of(addresses)) {
+fn identity_of(machine: &Machine) -> Identity {
+    Identity::of(status_of(machine).addresses.iter().map(|address| address.address.as_str()))
+}
+
+fn not_found<'a>(machine: &Machine) -> Link<'a> {
+    let (reason, message) = match (&status_of(machine).node_ref, identity_of(machine)) {
         (Some(node), _) => ("NodeGone", format!("the Node {} is gone", node.name)),
         (None, identity) if identity.is_empty() => (
             "NoAddress",

@@ -15,6 +15,8 @@ mod remediation;
 mod report;
 mod scale;
 mod set;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 
@@ -91,7 +93,8 @@ struct Facts<'a> {
 
 pub fn plan(view: &View, bootstrappers: &Bootstrappers, now: Timestamp) -> Plan {
     let mut plan = Plan::default();
-    let (bindings, links) = (Bindings::new(view), Links::find(view, &mut plan.lookups));
+    let bindings = Bindings::new(view);
+    let links = Links::find(view, &bindings, &mut plan.lookups);
     let mut refusals = Vec::from_iter(view.attempts.refusals());
     refusals.sort_by_key(|(_, refusal)| *refusal);
     let facts = Facts { view, bindings, links, refusals: refusals.into_iter().collect(), now };
