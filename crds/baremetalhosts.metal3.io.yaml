@@ -105,7 +105,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               customDeploy:
-                description: A site-specific deployment step. Not supported yet.
+                description: >-
+                  With the method `install_coreos`, installs CoreOS. Removing or changing it
+                  deprovisions the host.
                 properties:
                   method:
                     type: string

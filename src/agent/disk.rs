@@ -158,6 +158,14 @@ impl Disk {
         self.drop_cache()
     }
 
+    /// For a program that works through the page cache. It finds nothing stale there, and leaves nothing.
+    pub fn lend<T>(&self, program: impl FnOnce(File) -> T) -> Result<T> {
+        let flush = || self.sync().and_then(|()| self.uncache());
+        flush()?;
+        let outcome = program(self.file.try_clone().map_err(|source| self.failure("open", source))?);
+        flush().map(|()| outcome)
+    }
+
     pub fn expect(&self, offset: u64, as_written: bool) -> Result<()> {
         if as_written { Ok(()) } else { Err(Failure::Mismatch { device: self.device.clone(), offset }) }
     }
@@ -203,9 +211,10 @@ impl Disk {
     }
 
     fn drop_cache(&self) -> Result<()> {
-        if self.direct.load(Relaxed) {
-            return Ok(());
-        }
+        if self.direct.load(Relaxed) { Ok(()) } else { self.uncache() }
+    }
+
+    fn uncache(&self) -> Result<()> {
         fadvise(&self.file, 0, None, Advice::DontNeed).map_err(|errno| self.failure("uncache", errno.into()))
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::table::Unfit;
-use crate::protocol::Size;
+use crate::protocol::{Size, coreos::NotCoreos};
 
 /// Why [`run`](super::run) returned.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,6 +41,14 @@ pub(super) enum Failure {
     OddSectors { device: String, bytes: u32 },
     #[error("the order has no readable config drive")]
     ConfigDrive,
+    #[error("the order has no readable Ignition config")]
+    BootFiles,
+    #[error("cannot run debugfs, which a ramdisk of the controller's version has: {0}")]
+    Debugfs(io::Error),
+    #[error(transparent)]
+    NotCoreos(#[from] NotCoreos),
+    #[error("the image's boot partition {0}")]
+    BootPartition(String),
     #[error(transparent)]
     Unfit(#[from] Unfit),
     #[error("the image in the controller's cache is damaged at byte {offset}: {what}")]

@@ -21,7 +21,7 @@ use super::{
     client::Client,
     disk::Disk,
     error::{Failure, Result},
-    install,
+    install::{self, Settings},
     progress::{Progress, Step},
 };
 use crate::protocol::{Drive, Job, JobState, Order, Task};
@@ -125,7 +125,8 @@ impl Context {
                 Ok(JobState::Inspected(Box::new(hardware)))
             }
             Task::Clean(cleaning) => clean::clean(self, &cleaning).map(|()| JobState::Done),
-            Task::Install(install) => install::install(self, &install, order.config_drive),
+            Task::Install(install) => install::install(self, &install, Settings::config_drive(order.config_drive)?),
+            Task::InstallCoreos(install) => install::install(self, &install, Settings::coreos(order.config_drive)?),
         }
     }
 

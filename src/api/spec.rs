@@ -36,7 +36,7 @@ pub struct HostSpec {
     /// The image to provision. Removing it, or changing its URL, deprovisions the host.
     #[serde(default, skip_serializing_if = "is_default")]
     pub image: Option<Image>,
-    /// A site-specific deployment step. Not supported yet.
+    /// With the method `install_coreos`, installs CoreOS. Removing or changing it deprovisions the host.
     #[serde(default, skip_serializing_if = "is_default")]
     pub custom_deploy: Option<CustomDeploy>,
     /// Secret with the config drive's user data. A live ISO has no config drive.
@@ -183,6 +183,9 @@ pub enum ImageFormat {
 pub struct CustomDeploy {
     pub method: String,
 }
+
+/// The one method of a [`CustomDeploy`] that there is.
+pub const INSTALL_COREOS: &str = "install_coreos";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -352,6 +355,10 @@ impl HostSpec {
 
     pub fn wanted_custom_deploy(&self) -> Option<&CustomDeploy> {
         self.custom_deploy.as_ref().filter(|deploy| !deploy.method.is_empty())
+    }
+
+    pub fn installs_coreos(&self) -> bool {
+        self.wanted_custom_deploy().is_some_and(|deploy| deploy.method == INSTALL_COREOS)
     }
 
     pub fn wants_provisioning(&self) -> bool {

@@ -4,6 +4,7 @@
 
 mod agent_api;
 pub mod config_drive;
+pub mod coreos;
 pub mod images;
 mod keys;
 mod media;

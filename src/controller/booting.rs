@@ -1,9 +1,12 @@
-//! The controller's side of `boot`: the keys that outlast a restart, and the routes' view of the fleet.
+//! The controller's side of `boot`: the keys that outlast a restart, CoreOS's image, and the routes' view of the fleet.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use async_trait::async_trait;
-use k8s_openapi::{ByteString, api::core::v1::Secret};
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{ConfigMap, Secret},
+};
 use kube::{
     Api,
     api::{ObjectMeta, PostParams},
@@ -11,7 +14,8 @@ use kube::{
 
 use super::{ApiError, Context, call, data_secrets};
 use crate::{
-    boot::{Hosts, Keys, KeysError, Pem},
+    api::Image,
+    boot::{Hosts, Keys, KeysError, Pem, coreos::stream},
     identity::Uid,
     lifecycle::Ticket,
     protocol::network::NetworkData,
@@ -69,6 +73,15 @@ fn secret_of(pem: Pem) -> Secret {
         data: Some(BTreeMap::from(data)),
         ..Secret::default()
     }
+}
+
+/// The image that OpenShift names for its own release. The error completes "because …".
+pub async fn coreos_image(client: &kube::Client, architecture: &str, sector_bytes: u32) -> Result<Image, String> {
+    let fault = |words: String| format!("the ConfigMap {}/{} {words}", stream::NAMESPACE, stream::CONFIG_MAP);
+    let found = call(Api::<ConfigMap>::namespaced(client.clone(), stream::NAMESPACE).get_opt(stream::CONFIG_MAP)).await;
+    let found = found.map_err(|error| fault(format!("cannot be read: {error}")))?;
+    let data = found.ok_or_else(|| fault("does not exist".into()))?.data.unwrap_or_default();
+    stream::image(data.get(stream::KEY).map_or("", String::as_str), architecture, sector_bytes).map_err(fault)
 }
 
 #[async_trait]

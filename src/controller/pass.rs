@@ -6,14 +6,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiError, Context, data_secrets, secrets, store::Store};
+use super::{ApiError, Context, booting, data_secrets, secrets, store::Store};
 use crate::{
     api::{HostSpec, Image},
     bmc::{self, Bmc, Credentials},
-    boot::images::Images,
+    boot::{self, images::Images},
     identity::BmcAddress,
     lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, ImageState, Need, Observed, Outcome, Stored},
-    protocol::{Order, Task},
+    protocol::{Order, Task, coreos},
 };
 
 /// After this long, what has happened so far is stored, so that the host is not silent.
@@ -167,10 +167,18 @@ impl<'a> Pass<'a> {
                 self.seen.config_drive = Some(built.as_ref().map(|iso| iso.len() as u64).map_err(String::clone));
                 self.config_drive = built.ok();
             }
+            Need::CoreosImage { sector_bytes } => {
+                let architecture = &context.site.ramdisk.as_ref().ok_or(Halt::Outdated)?.architecture;
+                let found = booting::coreos_image(&context.client, architecture, sector_bytes).await;
+                self.seen.coreos_image = Some((sector_bytes, found));
+            }
             Need::Image { image, digest } => {
                 let images = context.boot.as_ref().ok_or(Halt::Outdated)?.images();
                 let pinned = Image { checksum: digest.unwrap_or_else(|| image.checksum.clone()), ..image.clone() };
-                let state = image_state(images, &pinned).await;
+                let mut state = image_state(images, &pinned).await;
+                if self.host.spec.installs_coreos() {
+                    state = only_coreos(images, state).await?;
+                }
                 self.awaited_image = matches!(state, ImageState::Working { .. }).then_some(pinned);
                 self.seen.image = Some((image, state));
             }
@@ -284,6 +292,17 @@ async fn image_state(images: &Images, image: &Image) -> ImageState {
     }
     let _ = timeout(SLOW, images.settled(image)).await;
     images.want(image)
+}
+
+/// The cache serves every kind of host, so it cannot refuse an image for being no CoreOS.
+async fn only_coreos(images: &Images, state: ImageState) -> Result<ImageState, Halt> {
+    let ImageState::Ready { image, .. } = &state else { return Ok(state) };
+    let head = boot::coreos::head(images, &image.id).await;
+    let head = head.map_err(|error| Halt::Failed(format!("cannot read the cached image: {error}")))?;
+    Ok(match coreos::boot_partition(&head) {
+        Ok(_) => state,
+        Err(fault) => ImageState::Failed { message: fault.to_string(), retry_at: None },
+    })
 }
 
 fn verifies_tls(spec: &HostSpec) -> bool {

@@ -89,8 +89,12 @@ pub enum Need {
     },
     /// Whether the Secret with the ramdisk's network settings is usable.
     BootNetwork,
-    /// Make the config drive, and keep it for the order.
+    /// Make the config drive, or what CoreOS gets in its place, and keep it for the order.
     ConfigDrive,
+    /// Which CoreOS image the cluster names for such a disk.
+    CoreosImage {
+        sector_bytes: u32,
+    },
     /// Asking is what makes the cache fetch an image, and keep it. A `digest` stands in for its checksum.
     Image {
         image: Image,

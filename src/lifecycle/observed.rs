@@ -35,6 +35,8 @@ pub struct Observed {
     /// Its size.
     pub config_drive: Option<Result<u64, String>>,
     pub image: Option<(Image, ImageState)>,
+    /// With the sector size that was asked for.
+    pub coreos_image: Option<(u32, Result<Image, String>)>,
 }
 
 #[derive(Clone, Debug, Default)]

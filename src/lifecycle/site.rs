@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Host, disks::Policy};
 use crate::{
-    api::BootMode,
+    api::{BootMode, Image},
     identity::{BmcAddress, BootMethod},
 };
 
@@ -13,6 +13,8 @@ pub struct Site {
     pub ramdisk: Option<Ramdisk>,
     /// For hosts with no annotation of their own.
     pub cleaning: Policy,
+    /// For `install_coreos`, in place of the cluster's.
+    pub coreos_image: Option<Image>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@
 //! as `Authorization: Bearer`, and in [`INSTANCE_HEADER`] a secret that the agent made up when it started, which ties
 //! the token to one boot. 401 means that this boot is over for good; any other failure is worth another try.
 
+pub mod coreos;
 mod drive;
 pub mod extents;
 pub mod network;
@@ -113,7 +114,8 @@ pub struct Answer {
 pub struct Order {
     pub number: u32,
     pub task: Task,
-    /// The ISO 9660 image that [`Task::Install`] adds as the last partition, in base64.
+    /// In base64: the ISO 9660 image that [`Task::Install`] adds as the last partition, or for [`Task::InstallCoreos`]
+    /// the JSON of its [`coreos::BootFiles`].
     pub config_drive: Option<String>,
 }
 
@@ -123,6 +125,8 @@ pub enum Task {
     Inspect,
     Clean(Cleaning),
     Install(Box<Install>),
+    /// With files on the boot partition in place of a config drive.
+    InstallCoreos(Box<Install>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 
 mod calls;
 mod cleaning;
+mod coreos;
 mod streams;
 mod support;
 mod tables;

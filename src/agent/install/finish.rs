@@ -29,7 +29,8 @@ const FORMATS: [Format; 5] = [
 const PROBE_BYTES: usize = 36 << 10;
 
 pub fn finish(job: &Context, disk: &Disk, head: Vec<u8>, layout: &Layout, mut config_drive: Vec<u8>) -> Result<()> {
-    job.step(format!("Writing the config drive and partition table to {}", disk.device), 0)?;
+    let what = if config_drive.is_empty() { "partition table" } else { "config drive and partition table" };
+    job.step(format!("Writing the {what} to {}", disk.device), 0)?;
     let mut draft = Draft { disk, head };
 
     // cloud-init and Ignition find the drive by its label, and of two may well take the stale one.

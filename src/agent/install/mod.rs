@@ -3,6 +3,7 @@
 //! All that can be checked is checked before a disk is touched, the image's partition table included. The old table
 //! goes first and the new one comes last, so a disk whose installation was cut short does not boot.
 
+mod coreos;
 mod feed;
 mod finish;
 mod piece;
@@ -19,17 +20,43 @@ use super::{
     table::{self, Sizes, Unfit},
     tls,
 };
-use crate::protocol::{Install, JobState, SLACK_BYTES};
+use crate::protocol::{
+    Install, JobState, SLACK_BYTES,
+    coreos::{BootFiles, boot_partition},
+};
 
-pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> Result<JobState> {
+/// How the new system learns who it is.
+pub enum Settings {
+    ConfigDrive(Vec<u8>),
+    Coreos(BootFiles),
+}
+
+impl Settings {
+    pub fn config_drive(encoded: Option<String>) -> Result<Self> {
+        decode(encoded).map(Self::ConfigDrive).ok_or(Failure::ConfigDrive)
+    }
+
+    pub fn coreos(encoded: Option<String>) -> Result<Self> {
+        let files = decode(encoded).and_then(|json| serde_json::from_slice(&json).ok()).ok_or(Failure::BootFiles)?;
+        coreos::check(&files).map(|()| Self::Coreos(files))
+    }
+}
+
+fn decode(encoded: Option<String>) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(encoded?).ok().filter(|bytes| !bytes.is_empty())
+}
+
+pub fn install(job: &Context, order: &Install, settings: Settings) -> Result<JobState> {
     let Install { cleaning, drive, image } = order;
     let device = &drive.device;
     let all_drives = || cleaning.iter().flat_map(|cleaning| &cleaning.drives).chain([drive]);
 
     job.step(format!("Checking {device}"), 0)?;
     job.expect_unchanged(all_drives())?;
-    let config_drive = config_drive.and_then(|text| BASE64_STANDARD.decode(text).ok());
-    let config_drive = config_drive.filter(|bytes| !bytes.is_empty()).ok_or(Failure::ConfigDrive)?;
+    let (config_drive, boot_files) = match settings {
+        Settings::ConfigDrive(iso) => (iso, None),
+        Settings::Coreos(files) => (Vec::new(), Some(files)),
+    };
     let sizes = check_sizes(order, config_drive.len() as u64)?;
 
     job.step("Waiting for the image".into(), 0)?;
@@ -37,6 +64,7 @@ pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> 
     let mut head = feed.head()?;
     job.step(format!("Fitting the image to {device}"), 0)?;
     let layout = table::fit(&mut head, sizes, tls::random().ok_or(Failure::NoRandomness)?)?;
+    let boot = boot_files.map(|files| boot_partition(&head).map(|partition| (partition, files))).transpose()?;
     job.expect_unchanged(all_drives())?;
 
     if let Some(cleaning) = cleaning {
@@ -45,6 +73,9 @@ pub fn install(job: &Context, order: &Install, config_drive: Option<String>) -> 
 
     let disk = job.open(drive)?;
     write::write(job, &disk, image, &feed)?;
+    if let Some((partition, files)) = &boot {
+        coreos::configure(job, &disk, partition, files)?;
+    }
     finish::finish(job, &disk, head, &layout, config_drive)?;
     drop(disk);
 

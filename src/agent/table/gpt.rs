@@ -69,15 +69,17 @@ pub fn fit(head: &mut [u8], sizes: Sizes, random: [u8; 16]) -> Result<Layout, Un
     let last_sector = sizes.disk_bytes / sector - 1;
     let backup_array = last_sector.checked_sub(array_sectors).ok_or(Unfit::NoRoom)?;
     let config_drive = sizes.place_config_drive(backup_array * sector)?;
-    let index = free_entry(&entries.iter().map(GPTPartitionEntry::is_used).collect::<Vec<_>>())?;
-    entries[index] = GPTPartitionEntry {
-        partition_type_guid: LINUX_DATA.to_bytes_le(),
-        unique_partition_guid: uuid::Builder::from_random_bytes(random).into_uuid().to_bytes_le(),
-        starting_lba: config_drive.start / sector,
-        ending_lba: config_drive.end / sector - 1,
-        attribute_bits: 0,
-        partition_name: "config-2".into(),
-    };
+    if !config_drive.is_empty() {
+        let index = free_entry(&entries.iter().map(GPTPartitionEntry::is_used).collect::<Vec<_>>())?;
+        entries[index] = GPTPartitionEntry {
+            partition_type_guid: LINUX_DATA.to_bytes_le(),
+            unique_partition_guid: uuid::Builder::from_random_bytes(random).into_uuid().to_bytes_le(),
+            starting_lba: config_drive.start / sector,
+            ending_lba: config_drive.end / sector - 1,
+            attribute_bits: 0,
+            partition_name: "config-2".into(),
+        };
+    }
     header.backup_lba = last_sector;
     header.last_usable_lba = backup_array - 1;
     let mut backup_header =

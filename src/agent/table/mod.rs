@@ -65,11 +65,13 @@ pub struct Sizes {
     pub disk_bytes: u64,
     pub sector_bytes: u64,
     pub image_bytes: u64,
+    /// 0 for none.
     pub config_drive_bytes: u64,
 }
 
 /// What must be written, apart from the head, for a fitted table to be true.
 pub struct Layout {
+    /// Empty if there is none.
     pub config_drive: Range<u64>,
     pub gpt: Option<GptMove>,
 }
@@ -81,7 +83,7 @@ pub struct GptMove {
     pub backup: Vec<u8>,
 }
 
-/// Changes the table in an image's head to span the disk and to end with a partition for the config drive.
+/// Changes the table in an image's head to span the disk and to end with a partition for any config drive.
 pub fn fit(head: &mut [u8], sizes: Sizes, random: [u8; 16]) -> Result<Layout, Unfit> {
     let table = mbr::Table::parse(head).filter(mbr::Table::is_plausible).ok_or(Unfit::NoTable)?;
     if table.protects_gpt() {
@@ -96,7 +98,7 @@ impl Sizes {
     /// Whole MiB, as late as `limit` allows, so that the image's last partition can grow up to it.
     fn place_config_drive(&self, limit: u64) -> Result<Range<u64>, Unfit> {
         let end = limit / MIB * MIB;
-        let start = end.checked_sub(self.config_drive_bytes.max(1).next_multiple_of(MIB));
+        let start = end.checked_sub(self.config_drive_bytes.next_multiple_of(MIB));
         start.filter(|start| *start >= self.image_bytes.max(HEAD_BYTES)).map(|start| start..end).ok_or(Unfit::NoRoom)
     }
 

@@ -11,6 +11,7 @@ use url::Url;
 
 use super::listen::Listen;
 use crate::{
+    api::Image,
     boot::{
         self, Boot, Listeners,
         images::{CacheSettings, Images, OpenError},
@@ -60,6 +61,14 @@ pub struct Arguments {
     /// What cleaning erases, unless a host's annotation says otherwise: metadata or full
     #[arg(long, env = "RACKWRIGHT_CLEAN_METHOD", value_name = "HOW", default_value = "metadata")]
     clean_method: CleanMethod,
+    /// The CoreOS disk image for customDeploy: install_coreos [default: the one that OpenShift names for its release]
+    #[arg(long, env = "RACKWRIGHT_COREOS_IMAGE", value_name = "URL", value_parser = public_url)]
+    #[arg(requires = "ramdisk", requires = "coreos_checksum")]
+    coreos_image: Option<String>,
+    /// The digest of --coreos-image as it is served, or the URL of a sums file
+    #[arg(long, env = "RACKWRIGHT_COREOS_CHECKSUM", value_name = "SUM", value_parser = checksum)]
+    #[arg(requires = "coreos_image")]
+    coreos_checksum: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,7 +88,10 @@ pub enum Error {
 impl Arguments {
     pub async fn set_up(self, client: &kube::Client) -> Result<(Site, Option<Booting>), Error> {
         let cleaning = Policy { scope: self.clean_disks, method: self.clean_method };
-        let Some(dir) = &self.ramdisk else { return Ok((Site { ramdisk: None, cleaning }, None)) };
+        let coreos_image = self.coreos_image.zip(self.coreos_checksum);
+        let coreos_image = coreos_image.map(|(url, checksum)| Image { url, checksum, ..Image::default() });
+        let site = Site { ramdisk: None, cleaning, coreos_image };
+        let Some(dir) = &self.ramdisk else { return Ok((site, None)) };
         let ramdisk = Ramdisk::open(dir)?;
         let facts = lifecycle::Ramdisk {
             architecture: ramdisk.architecture().to_owned(),
@@ -107,7 +119,7 @@ impl Arguments {
         tracing::info!(%address, agent_url, media_url, "serving the agent");
         let settings = boot::Settings { ramdisk, images, agent_url, media_url, hold: facts.hold().unsigned_abs() };
         let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
-        Ok((Site { ramdisk: Some(facts), cleaning }, Some(booting)))
+        Ok((Site { ramdisk: Some(facts), ..site }, Some(booting)))
     }
 }
 
@@ -140,6 +152,24 @@ fn origin(text: &str, scheme: &str) -> Result<Url, String> {
     Url::parse(text).ok().filter(bare).ok_or_else(|| format!("write {scheme}://HOST or {scheme}://HOST:PORT"))
 }
 
+fn public_url(text: &str) -> Result<String, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("write an http:// or https:// URL")?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("write a URL without a login: it is stored with each host, where others can read it");
+    }
+    Ok(url.into())
+}
+
+fn checksum(text: &str) -> Result<String, &'static str> {
+    let is_digest = matches!(text.len(), 32 | 64 | 128) && text.chars().all(|c| c.is_ascii_hexdigit());
+    match text.contains("://") {
+        true => public_url(text),
+        false if is_digest => Ok(text.to_owned()),
+        false => Err("write 32 (md5), 64 (sha256) or 128 (sha512) hex digits, or the URL of a sums file"),
+    }
+}
+
 fn timeout(text: &str) -> Result<SignedDuration, &'static str> {
     let sensible = SignedDuration::from_secs(3)..=SignedDuration::from_hours(24);
     text.parse().ok().filter(|time| sensible.contains(time)).ok_or("write a time between 3s and 24h, such as 20m")
@@ -167,6 +197,16 @@ mod tests {
         for wrong in ["", "Gi", "0", "1.5Gi", "-1", "5 apples", "99999999999Ti"] {
             assert!(size(wrong).is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn the_coreos_image_is_a_web_url_without_a_login_and_has_a_checksum() {
+        assert!(public_url("https://mirror.test/rhcos.raw.gz").is_ok());
+        assert!(
+            ["rhcos.raw.gz", "file:///rhcos", "http://me:pw@mirror.test/a"].map(public_url).iter().all(Result::is_err)
+        );
+        assert!([&"aF".repeat(32), "http://mirror.test/SUMS"].map(checksum).iter().all(Result::is_ok));
+        assert!(["", "abc", &"zz".repeat(32), "ftp://mirror.test/SUMS"].map(checksum).iter().all(Result::is_err));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::list;
 use crate::{
-    api::{CleaningMode, Image, State, names},
+    api::{CleaningMode, State, names},
     lifecycle::{
         Host, Site,
         decision::{Flow, Pass, Retry, fail},
@@ -117,10 +117,8 @@ pub fn job_is_outdated(host: &Host, site: &Site) -> bool {
     let Some(job) = host.record.agent.as_ref().filter(|boot| !boot.over).and_then(|boot| boot.job.as_ref()) else {
         return false;
     };
-    let url = |image: &Image| image.url.clone();
-    let begun = host.record.operation.as_ref().map(|operation| url(&operation.image));
     let withdrawn = match host.state() {
-        State::Provisioning => host.spec.wanted_image().map(url) != begun,
+        State::Provisioning => !host.record.operation.as_ref().is_some_and(|begun| begun.is_asked_for(&host.spec)),
         State::Deprovisioning => false,
         _ => return false,
     };

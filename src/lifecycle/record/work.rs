@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{BootMode, Image},
+    api::{BootMode, HostSpec, Image},
     lifecycle::Policy,
 };
 
@@ -25,6 +25,50 @@ pub struct Operation {
     /// An earlier order may have touched a disk, whatever became of the latest.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ordered_again: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coreos: Option<Coreos>,
+}
+
+/// The attempt is at `install_coreos`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Coreos {
+    /// The spec names none. The attempt's image is empty until it has been looked up.
+    pub default_image: bool,
+    /// What the default image is chosen for.
+    pub sector_bytes: u32,
+}
+
+impl Coreos {
+    /// Until an agent has shown the disk.
+    pub const USUAL_SECTOR_BYTES: u32 = 512;
+}
+
+impl Operation {
+    pub fn begin(spec: &HostSpec) -> Self {
+        let image = spec.wanted_image().cloned().unwrap_or_default();
+        let step = if image.is_live_iso() { Step::Cd(CdStep::Eject) } else { Step::Disk(DiskStep::Check) };
+        let coreos = Coreos { default_image: image.url.is_empty(), sector_bytes: Coreos::USUAL_SECTOR_BYTES };
+        let coreos = spec.installs_coreos().then_some(coreos);
+        Self { image, step, failed_at: None, digest: None, packed: None, ordered_again: false, coreos }
+    }
+
+    /// Whether the spec still means what was begun. A checksum may have been mended since.
+    pub fn is_asked_for(&self, spec: &HostSpec) -> bool {
+        let same_image = match spec.wanted_image() {
+            None => self.has_default_image(),
+            Some(wanted) => {
+                !self.has_default_image()
+                    && wanted.url == self.image.url
+                    && wanted.is_live_iso() == self.image.is_live_iso()
+            }
+        };
+        same_image && if self.coreos.is_some() { spec.installs_coreos() } else { spec.wanted_custom_deploy().is_none() }
+    }
+
+    pub fn has_default_image(&self) -> bool {
+        self.coreos.is_some_and(|coreos| coreos.default_image)
+    }
 }
 
 /// Steps that touch the server only go forwards, which is why a restart repeats no reboot.
@@ -140,4 +184,16 @@ pub enum CleanedStage {
     Clean,
     /// An image has been written since.
     Used,
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{identity::ObjectName, lifecycle::Stamped};
+
+    #[test]
+    fn an_attempt_at_coreos_opens_whole() {
+        let text = include_str!("../../../test-fixtures/records/v1-coreos.json");
+        let stamped = Stamped::read(text, &ObjectName::new("metal", "worker-1")).unwrap().unwrap();
+        assert_eq!(serde_json::json!(stamped), serde_json::from_str::<serde_json::Value>(text).unwrap());
+    }
 }

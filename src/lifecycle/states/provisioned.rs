@@ -1,10 +1,10 @@
-//! `provisioned`: only a change to the spec's image, or deletion, leads out of here.
+//! `provisioned`: only a change to the spec's image or customDeploy, or deletion, leads out of here.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::provisioning::{self, disk_image};
 use crate::{
-    api::{ErrorType, State},
+    api::{ErrorType, Image, State},
     lifecycle::{
         Decision, Effect, Host, Power, agent,
         decision::{Flow, Pass, Retry, Verified, fail},
@@ -49,9 +49,11 @@ fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {
     let spec = &pass.host.spec;
     let usurper = pass.host.record.os.as_ref().and_then(|os| os.usurper.as_ref());
     if let Some(usurper) = usurper.filter(|_| spec.wants_provisioning()) {
+        let field =
+            if spec.wanted_custom_deploy().is_some() { "spec.customDeploy and spec.image" } else { "spec.image" };
         let message = format!(
             "both the image and the consumer (to {usurper}) were changed while the host was provisioned, so the running \
-             system is kept; put the old spec.image back, or to erase the system remove spec.image and set it again \
+             system is kept; put the old {field} back, or to erase the system remove {field} and set it again \
              once the host is available"
         );
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
@@ -59,14 +61,12 @@ fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {
     // A mistake in the next image must not cost the system on the disk.
     if spec.wants_provisioning()
         && pass.host.record.has_used_a_disk()
-        && let Err(message) = provisioning::possible_image(pass, machine)
+        && let Err(message) = provisioning::check(pass, machine)
     {
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
-    match spec.wanted_image().filter(|image| !image.is_live_iso() && disk_image::ramdisk(pass).is_ok()) {
-        Some(image) => disk_image::check(pass, image),
-        None => Continue(()),
-    }
+    let writes_a_disk = spec.wants_provisioning() && !spec.wanted_image().is_some_and(Image::is_live_iso);
+    if writes_a_disk && provisioning::check(pass, machine).is_ok() { disk_image::check(pass) } else { Continue(()) }
 }
 
 fn is_withdrawn(host: &Host) -> bool {

@@ -42,6 +42,29 @@ fn a_crash_while_installing_repeats_no_boot_and_no_write() {
 }
 
 #[test]
+fn a_crash_while_installing_coreos_writes_once_whatever_becomes_of_the_default_image() {
+    let site = |url: &str| {
+        let coreos_image = Some(crate::api::Image { url: url.into(), ..Default::default() });
+        Arc::new(Site { coreos_image, ..Site::clone(&bench().site) })
+    };
+    let spec = json!({ "customDeploy": { "method": "install_coreos" } });
+    let setup = || Bench { site: site("http://images.test/old"), ..Bench::new(spec.clone()) };
+    let installed_once = |bench: &Bench| {
+        let done = bench.host().status.provisioning;
+        assert_eq!((done.state, done.image, done.custom_deploy.is_some()), (State::Provisioned, None, true));
+        assert_eq!((disk_jobs(bench), bench.server.cd_boots), (vec!["install"], 1));
+    };
+    with_a_crash_after_each_write(setup, |bench| installed_once(bench));
+    for seconds in (0..80).step_by(8) {
+        let mut bench = setup();
+        bench.run_for(seconds);
+        bench.site = site("http://images.test/new");
+        bench.run_for(120);
+        installed_once(&bench);
+    }
+}
+
+#[test]
 fn a_crash_while_changing_the_image_cleans_once_and_writes_once() {
     let setup = || {
         let mut bench = installed();

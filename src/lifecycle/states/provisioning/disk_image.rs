@@ -5,8 +5,9 @@ use std::ops::ControlFlow::Continue;
 
 use jiff::SignedDuration;
 
+use super::coreos;
 use crate::{
-    api::{BootMode, ErrorType, Image, State},
+    api::{BootMode, ErrorType, INSTALL_COREOS, Image, State},
     lifecycle::{
         Effect, Host, ImageState, Need, Power, PowerRequest, Ramdisk,
         agent::{self, Plan, Ready, Work},
@@ -16,7 +17,7 @@ use crate::{
             root::{self, Wish},
         },
         power, profiles,
-        record::{CleanedStage, DiskStep, Operation, RootDisk, Step},
+        record::{CleanedStage, Coreos, DiskStep, Operation, RootDisk, Step},
         schedule::after,
         site::Obstacle,
     },
@@ -86,7 +87,9 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
 
 /// Gives the image, and the size of the config drive.
 fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u64)> {
-    if let Some(wanted) = pass.host.spec.wanted_image().filter(|wanted| **wanted != operation.image) {
+    let wanted =
+        coreos::image(pass, operation.coreos.map_or(Coreos::USUAL_SECTOR_BYTES, |coreos| coreos.sector_bytes))?;
+    if *wanted != operation.image {
         return pass
             .advance(|host| change(host, |operation| (operation.image, operation.digest) = (wanted.clone(), None)));
     }
@@ -103,12 +106,14 @@ fn inputs<'a>(pass: Pass<'a>, operation: &Operation) -> Flow<(&'a PackedImage, u
 }
 
 /// Continues once the image is in the cache, the config drive can be made, and no disk is known to be wanting.
-pub fn check(pass: Pass, image: &Image) -> Flow {
+pub fn check(pass: Pass) -> Flow {
+    let image = coreos::image(pass, Coreos::USUAL_SECTOR_BYTES)?;
     let config_drive_bytes = config_drive_bytes(pass)?;
     let image = packed(pass, image_state(pass, image, None)?)?;
     root::foresee(pass.host, image, config_drive_bytes).map_or_else(
         |fault| {
-            let message = format!("the running system is kept until spec.image is removed, because {fault}");
+            let field = if pass.host.spec.installs_coreos() { "spec.customDeploy" } else { "spec.image" };
+            let message = format!("the running system is kept until {field} is removed, because {fault}");
             fail(ErrorType::Provisioning, message, Retry::OnChange)
         },
         Continue,
@@ -133,6 +138,11 @@ fn image_state<'a>(pass: Pass<'a>, image: &Image, digest: Option<&String>) -> Fl
 fn packed<'a>(pass: Pass, state: &'a ImageState) -> Flow<&'a PackedImage> {
     match state {
         ImageState::Ready { image, .. } => Continue(image),
+        ImageState::Failed { message, retry_at } if pass.host.spec.wanted_image().is_none() => {
+            let message =
+                format!("the default image of {INSTALL_COREOS} cannot be used (see --coreos-image): {message}");
+            fail(ErrorType::Provisioning, message, retry_at.map_or(Retry::Poll, Retry::NotBefore))
+        }
         ImageState::Failed { message, retry_at } => {
             fail(ErrorType::Provisioning, message, retry_at.map_or(Retry::OnChange, Retry::NotBefore))
         }
@@ -156,10 +166,17 @@ fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready
                        on is not supported yet; do so in the firmware's set-up, or use UEFI";
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
-    let drive = root::choose(&call.drives, &Wish::of(pass.host), image, config_drive_bytes)
+    let wish = Wish::of(pass.host);
+    if let Some(begun) = operation.coreos.filter(|coreos| coreos.default_image)
+        && let Some(sector_bytes) = coreos::sectors_wanted(&call.drives, &wish, image, config_drive_bytes)
+    {
+        pass.ensure(|host| change(host, |operation| operation.coreos = Some(Coreos { sector_bytes, ..begun })))?;
+    }
+    let drive = root::choose(&call.drives, &wish, image, config_drive_bytes)
         .map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
 
-    let activity = format!("Writing the image to {drive}");
+    let name = operation.has_default_image().then(|| format!(" {}", file_name(&operation.image)));
+    let activity = format!("Writing the image{} to {drive}", name.unwrap_or_default());
     let mut host = Box::new(pass.host.clone());
     let cleaning = policy.filter(|policy| !policy.is_met(&host, drive)).map(|policy| {
         let drives = if policy.scope == Scope::Root { std::slice::from_ref(drive) } else { &call.drives };
@@ -176,8 +193,15 @@ fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready
     let other_firmware = (mode == BootMode::Legacy) != (call.identity.booted_by == Firmware::Bios);
     let note = if other_firmware { "; the firmware did not follow spec.bootMode" } else { "" };
     host.announce(if cleaning.is_some() { "CleaningStarted" } else { "WritingStarted" }, format!("{activity}{note}"));
-    let task = Task::Install(Box::new(Install { cleaning, drive: drive.clone(), image: image.clone() }));
+    let install = Box::new(Install { cleaning, drive: drive.clone(), image: image.clone() });
+    let task = if operation.coreos.is_some() { Task::InstallCoreos(install) } else { Task::Install(install) };
     Continue(Plan { task, activity, host })
+}
+
+/// Without the query, which is often a signature.
+fn file_name(image: &Image) -> String {
+    let path = image.url.split(['?', '#']).next().unwrap_or_default();
+    crate::text::line(path.rsplit('/').next().unwrap_or_default(), 100)
 }
 
 fn change(host: &mut Host, change: impl FnOnce(&mut Operation)) {

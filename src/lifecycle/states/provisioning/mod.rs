@@ -1,14 +1,15 @@
 //! `provisioning`: one attempt at a live ISO or a disk image, and what follows if it fails.
 
+mod coreos;
 pub mod disk_image;
 mod live_iso;
 
 use crate::{
-    api::{ErrorType, Image},
+    api::ErrorType,
     lifecycle::{
         agent,
         decision::{Flow, Pass, Retry, Verified, fail},
-        record::{CdStep, DiskStep, Operation, Os, Step},
+        record::{DiskStep, Operation, Os, Step},
         schedule::{after, back_off},
     },
 };
@@ -24,23 +25,18 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if !host.spec.wants_provisioning() || operation.is_some_and(|operation| is_withdrawn(pass, operation)) {
         return pass.advance(|host| host.enter_deprovisioning(pass.now));
     }
-    let image = match possible_image(pass, machine) {
-        Ok(image) => image,
-        Err(message) => {
-            // The error comes first, and stays shown while the power changes.
-            if operation.is_none() && host.status.error_type == Some(ErrorType::Provisioning) {
-                super::available::idle(pass, machine)?;
-            }
-            return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    if let Err(message) = check(pass, machine) {
+        // The error comes first, and stays shown while the power changes.
+        if operation.is_none() && host.status.error_type == Some(ErrorType::Provisioning) {
+            super::available::idle(pass, machine)?;
         }
-    };
+        return fail(ErrorType::Provisioning, message, Retry::OnChange);
+    }
     let Some(operation) = operation else {
-        if image.is_live_iso() {
+        let operation = Operation::begin(&host.spec);
+        if operation.image.is_live_iso() {
             agent::dismiss(pass, machine)?;
         }
-        let step = if image.is_live_iso() { Step::Cd(CdStep::Eject) } else { Step::Disk(DiskStep::Check) };
-        let operation =
-            Operation { image: image.clone(), step, failed_at: None, digest: None, packed: None, ordered_again: false };
         return pass.advance(|host| host.record.operation = Some(operation));
     };
     if let Some(failed_at) = operation.failed_at {
@@ -54,18 +50,17 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         };
     }
     match operation.step {
-        Step::Cd(step) => live_iso::boot(pass, machine, image, step)?,
+        Step::Cd(step) => live_iso::boot(pass, machine, &operation.image, step)?,
         Step::Disk(step) => disk_image::install(pass, machine, operation, step)?,
     }
-    let from_cd = image.is_live_iso();
-    complete(pass, Os { image: Some(image.clone()), from_cd, ..Os::default() })
+    let (image, custom_deploy) = (host.spec.wanted_image().cloned(), host.spec.wanted_custom_deploy().cloned());
+    complete(pass, Os { image, custom_deploy, from_cd: operation.image.is_live_iso(), ..Os::default() })
 }
 
 fn is_withdrawn(pass: Pass, operation: &Operation) -> bool {
-    let (spec, begun) = (&pass.host.spec, &operation.image);
+    let spec = &pass.host.spec;
     let untouched = operation.step == Step::Disk(DiskStep::Check);
-    let replaced = |wanted: &Image| wanted.url != begun.url || wanted.is_live_iso() != begun.is_live_iso();
-    spec.wanted_image().is_none_or(replaced) || (untouched && !spec.online)
+    !operation.is_asked_for(spec) || (untouched && !spec.online)
 }
 
 fn complete(pass: Pass, os: Os) -> Flow {
@@ -75,15 +70,11 @@ fn complete(pass: Pass, os: Os) -> Flow {
     })
 }
 
-pub fn possible_image<'a>(pass: Pass<'a>, machine: &Verified) -> Result<&'a Image, String> {
-    let spec = &pass.host.spec;
-    let Some(image) = spec.wanted_image().filter(|_| spec.wanted_custom_deploy().is_none()) else {
-        return Err("spec.customDeploy is not supported yet; remove it".into());
-    };
-    if image.is_live_iso() {
-        live_iso::check(pass.host, machine, image)?;
-    } else {
-        disk_image::ramdisk(pass)?;
+/// Whether the spec, which asks for something, asks for what can be done here.
+pub fn check(pass: Pass, machine: &Verified) -> Result<(), String> {
+    coreos::check(&pass.host.spec)?;
+    match pass.host.spec.wanted_image().filter(|image| image.is_live_iso()) {
+        Some(image) => live_iso::check(pass.host, machine, image),
+        None => disk_image::ramdisk(pass).map(drop),
     }
-    Ok(image)
 }

@@ -1,6 +1,8 @@
-//! The Secrets that go into a config drive or a boot ISO. They are read when needed, and never kept or marked.
+//! The Secrets that go into a config drive, CoreOS's boot files or a boot ISO. They are read when needed, and never kept or marked.
 //!
 //! Errors are whole messages for the host's status, and quote none of the data.
+
+mod coreos;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
@@ -23,15 +25,16 @@ struct Source {
     secret: SecretRef,
 }
 
+/// The config drive, or what CoreOS gets in its place.
 pub async fn config_drive(client: &Client, host: &Host) -> Result<Vec<u8>, String> {
-    let named = |key, secret: &Option<SecretRef>| Source::new(key, key, secret.clone()?);
-    let spec = &host.spec;
-    let network = named("networkData", &spec.network_data).or_else(|| boot_network_source(host));
-
+    let (spec, named) = (&host.spec, Source::named);
+    if spec.installs_coreos() {
+        return serde_json::to_vec(&coreos::boot_files(client, host).await?).map_err(|error| error.to_string());
+    }
     let user_data = read(client, host, named("userData", &spec.user_data), |bytes| Ok(bytes.to_vec())).await?;
     let map = |bytes: &[u8]| config_drive::json_map(bytes).map_err(|error| error.to_string());
     let meta_data = read(client, host, named("metaData", &spec.meta_data), map).await?;
-    let network_data = read(client, host, network, map).await?.filter(|map| !map.is_empty());
+    let network_data = read(client, host, network_source(host), map).await?.filter(|map| !map.is_empty());
     let contents = Contents {
         meta_data: config_drive::meta_data(&host.name, &host.uid, meta_data.unwrap_or_default()),
         user_data,
@@ -41,11 +44,18 @@ pub async fn config_drive(client: &Client, host: &Host) -> Result<Vec<u8>, Strin
 }
 
 pub async fn boot_network(client: &Client, host: &Host) -> Result<Option<NetworkData>, String> {
-    let parse = |bytes: &[u8]| match bytes.len() {
+    read(client, host, boot_network_source(host), parse_network).await
+}
+
+fn parse_network(bytes: &[u8]) -> Result<NetworkData, String> {
+    match bytes.len() {
         ..=MAX_BOOT_NETWORK_BYTES => network::parse(bytes).map_err(|error| error.to_string()),
         _ => Err(format!("has over {} KiB of network data", MAX_BOOT_NETWORK_BYTES >> 10)),
-    };
-    read(client, host, boot_network_source(host), parse).await
+    }
+}
+
+fn network_source(host: &Host) -> Option<Source> {
+    Source::named("networkData", &host.spec.network_data).or_else(|| boot_network_source(host))
 }
 
 fn boot_network_source(host: &Host) -> Option<Source> {
@@ -54,6 +64,10 @@ fn boot_network_source(host: &Host) -> Option<Source> {
 }
 
 impl Source {
+    fn named(field: &'static str, secret: &Option<SecretRef>) -> Option<Self> {
+        Self::new(field, field, secret.clone()?)
+    }
+
     fn new(field: &'static str, key: &'static str, secret: SecretRef) -> Option<Self> {
         (!secret.name.is_empty()).then_some(Self { field, key, secret })
     }
