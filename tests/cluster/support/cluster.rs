@@ -22,37 +22,43 @@ pub struct Cluster {
     /// Ends with its standard input, so also when this process does.
     script: Child,
     pub dir: PathBuf,
+    machine_api: bool,
 }
 
 impl Cluster {
-    pub fn borrow() -> Self {
-        let idle = IDLE.lock().unwrap().pop();
-        idle.unwrap_or_else(Self::start)
+    /// With `config/machine-api` and its CRDs, or else with `config/default` alone.
+    pub fn borrow(machine_api: bool) -> Self {
+        let idle = IDLE.lock().unwrap().extract_if(.., |cluster| cluster.machine_api == machine_api).next();
+        idle.unwrap_or_else(|| Self::start(machine_api))
     }
 
     pub fn give_back(self) {
         IDLE.lock().unwrap().push(self);
     }
 
-    fn start() -> Self {
+    fn start(machine_api: bool) -> Self {
         static TOOLS: Once = Once::new();
         TOOLS.call_once(|| {
             assert!(Command::new(root().join("hack/tools")).arg("kubernetes").status().unwrap().success())
         });
         let dir = tempfile::Builder::new().prefix("cluster-").tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
         let mut command = Command::new(root().join("hack/cluster"));
+        command.args(machine_api.then_some("--machine-api"));
         let mut script = command.arg(&dir).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(script.stdout.take().unwrap()).read_line(&mut line).unwrap();
         assert_eq!(line, "ready\n", "hack/cluster failed");
-        Self { script, dir }
+        Self { script, dir, machine_api }
     }
 
     pub async fn admin(&self) -> Client {
+        Client::try_from(self.admin_config().await).unwrap()
+    }
+
+    pub async fn admin_config(&self) -> Config {
         rackwright::lab::install_crypto_provider();
         let kubeconfig = Kubeconfig::read_from(self.dir.join("admin.kubeconfig")).unwrap();
-        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-        Client::try_from(config).unwrap()
+        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap()
     }
 
     /// Returns whether it succeeded, and all that it printed.

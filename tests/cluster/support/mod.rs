@@ -3,13 +3,17 @@
 mod cluster;
 pub mod disk;
 mod host;
+pub mod machines;
+mod object;
 mod ramdisk;
+mod resolver;
 mod world;
 
 use std::time::Duration;
 
 pub use cluster::{Cluster, Process, root};
 pub use host::Host;
+pub use object::{Object, Objects, condition, items, text};
 pub use rackwright::lab::{
     AgentFault, Behaviour, Bmc, BmcSpec, Boot, Bus, DriveSpec, Effect, Fault, Hardware, ServerSpec,
 };

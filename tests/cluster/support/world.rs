@@ -8,14 +8,8 @@ use std::{
 };
 
 use k8s_openapi::api::core::v1::{Namespace, Secret};
-use kube::{
-    Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, Patch},
-};
-use rackwright::{
-    api::BareMetalHost,
-    lab::{Authority, FileServer},
-};
+use kube::{Api, Client, api::Patch};
+use rackwright::lab::{Authority, FileServer};
 use tempfile::TempDir;
 
 use super::*;
@@ -35,6 +29,8 @@ pub struct World {
     pub spoiled: bool,
     /// For every start of the controller.
     pub flags: Vec<String>,
+    /// Whether the controller is started with `--machine-api`.
+    pub machine_api: bool,
 }
 
 impl World {
@@ -46,9 +42,13 @@ impl World {
     }
 
     pub async fn stopped() -> Self {
+        Self::prepare(false).await
+    }
+
+    pub(super) async fn prepare(machine_api: bool) -> Self {
         static WORLDS: AtomicU8 = AtomicU8::new(1);
         let number = WORLDS.fetch_add(1, Ordering::Relaxed);
-        let cluster = Cluster::borrow();
+        let cluster = Cluster::borrow(machine_api);
         let (dir, authority) = (tempfile::tempdir().unwrap(), Authority::new().unwrap());
         fs::write(dir.path().join("ca.pem"), authority.pem()).unwrap();
         for name in ["live.iso", "other.iso"] {
@@ -66,6 +66,7 @@ impl World {
             dir,
             spoiled: false,
             flags: Vec::new(),
+            machine_api,
         };
         world.remove_earlier_hosts().await;
         world.add_namespace(&world.namespace).await;
@@ -73,10 +74,7 @@ impl World {
     }
 
     pub async fn remove_earlier_hosts(&self) {
-        let all = Api::<DynamicObject>::all_with(self.client.clone(), &ApiResource::erase::<BareMetalHost>(&()));
-        for object in all.list(&Default::default()).await.unwrap() {
-            self.host_in(&object.namespace().unwrap(), &object.name_any()).force_delete().await;
-        }
+        Objects::new(&self.client, "metal3.io/v1alpha1", "BareMetalHost", None).remove_all().await;
     }
 
     pub async fn add_namespace(&self, name: &str) {
@@ -103,8 +101,11 @@ impl World {
     pub fn start_with(&mut self, health_addr: &str) {
         assert!(self.controller.is_none());
         let log = fs::File::options().create(true).append(true).open(self.dir.path().join("controller.log")).unwrap();
-        let child = Command::new(env!("CARGO_BIN_EXE_rackwright"))
+        let program = env!("CARGO_BIN_EXE_rackwright");
+        let mut command = if self.machine_api { self.with_own_resolver(program) } else { Command::new(program) };
+        let child = command
             .args(["run", "--health-addr", health_addr])
+            .args(self.machine_api.then_some("--machine-api"))
             .args(&self.flags)
             .env("KUBECONFIG", self.cluster().dir.join("controller.kubeconfig"))
             .env("SSL_CERT_FILE", self.dir.path().join("ca.pem"))
