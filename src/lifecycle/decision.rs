@@ -116,6 +116,10 @@ pub enum Query {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Power(PowerRequest),
+    /// The exception: it cannot tell whether it has been done.
+    Restart {
+        graceful: bool,
+    },
     EjectCd,
     InsertCd {
         url: String,

@@ -77,7 +77,7 @@ fn step(pass: Pass) -> Flow {
     guards::readable(pass)?;
     deletion::begin(pass)?;
     inventory::import(pass)?;
-    reboot::note_withdrawal(pass)?;
+    reboot::note(pass)?;
     guards::detached(pass)?;
     guards::managed(pass)?;
     guards::image_changed(pass)?;

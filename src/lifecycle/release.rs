@@ -7,27 +7,49 @@ use super::{
     Host,
     decision::{Flow, Pass},
 };
-use crate::api::{State, names};
+use crate::api::{ErrorType, State, names};
 
-/// For every version that the watch brings. An image that comes back for the same consumer takes the order back.
+/// For every version that the watch brings.
 pub fn note(host: &mut Host, noted_earlier: bool) {
-    let consumer = host.consumer();
+    let record = &host.record;
     let heeded = [names::PAUSED, names::DETACHED].iter().all(|name| host.annotation(name).is_none())
         && host.defect.is_none()
         && !host.spec.externally_provisioned;
-    let provisioned = *host.state() == State::Provisioned;
-    let Some(os) = host.record.os.as_mut().filter(|_| provisioned) else { return };
-    let newcomer = !consumer.is_empty() && os.consumer.as_ref().is_some_and(|old| *old != consumer);
-    os.released = heeded && (!host.spec.wants_provisioning() || ((os.released || noted_earlier) && newcomer));
+    let (noted, withdrawn) = (record.released || noted_earlier, !host.spec.wants_provisioning());
+    host.record.released = heeded
+        && match (host.state(), &record.os) {
+            // An image that comes back for the same consumer takes the order back.
+            (State::Provisioned, Some(os)) => {
+                let consumer = host.consumer();
+                withdrawn || (noted && !consumer.is_empty() && os.consumer.as_ref().is_some_and(|old| *old != consumer))
+            }
+            (State::Provisioning, None) => record.operation.is_some() && (withdrawn || noted),
+            (State::Available, None) => record.last_failure.is_some() && (withdrawn || noted),
+            (State::Deprovisioning, _) => record.released,
+            _ => false,
+        };
 }
 
-pub fn is_noted(host: &Host) -> bool {
-    *host.state() == State::Provisioned && host.record.os.as_ref().is_some_and(|os| os.released)
-}
-
+/// The note lasts until the host is available, as the record is stored ahead of the state.
 pub fn obey(pass: Pass) -> Flow {
-    if is_noted(pass.host) && pass.host.spec.wants_provisioning() {
-        return pass.advance(|host| host.enter_deprovisioning(pass.now));
+    if !pass.host.record.released {
+        return Continue(());
     }
-    Continue(())
+    let forget = |host: &mut Host| {
+        host.forget_failed_attempts();
+        if host.status.error_type == Some(ErrorType::Provisioning) {
+            host.clear_error();
+        }
+    };
+    match pass.host.state() {
+        State::Provisioning | State::Provisioned if pass.host.spec.wants_provisioning() => pass.advance(|host| {
+            forget(host);
+            host.enter_deprovisioning(pass.now);
+        }),
+        State::Available => pass.advance(|host| {
+            forget(host);
+            host.record.released = false;
+        }),
+        _ => Continue(()),
+    }
 }

@@ -93,7 +93,11 @@ impl Stored {
 
     /// Carries over what the version before this one ordered, as no pass may have seen that.
     pub fn after(mut self, earlier: Option<&Self>) -> Self {
-        release::note(&mut self.host, earlier.is_some_and(|earlier| release::is_noted(&earlier.host)));
+        // A record that has been written since has the last word.
+        let revision = |stored: &Self| stored.latest_record.as_ref().map(|stamped| stamped.revision);
+        if earlier.is_some_and(|earlier| earlier.host.record.released && revision(earlier) == revision(&self)) {
+            release::note(&mut self.host, true);
+        }
         self
     }
 
@@ -117,6 +121,10 @@ impl Stored {
         // Spent in the same write as the fingerprint that it allowed, or it could allow two.
         if self.host.replacing_hardware() && !next.replacing_hardware() {
             annotations.insert(names::HARDWARE_REPLACED.into(), Value::Null);
+        }
+        // Likewise, or the reset could be sent twice.
+        if self.host.record.resetting && !next.record.resetting && next.annotation(names::REBOOT).is_none() {
+            annotations.insert(names::REBOOT.into(), Value::Null);
         }
         let add_finalizer = next.holding().is_some() && !self.host.has_finalizer && !self.host.deleted;
         let mut metadata = json!({ "resourceVersion": self.version, "annotations": annotations });

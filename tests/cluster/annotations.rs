@@ -119,6 +119,15 @@ async fn powered_on_is_false_only_for_a_server_that_was_seen_off() {
     host.annotate("reboot.metal3.io/fence", Some(HARD)).await;
     assert_eq!(host.fails("provisioned registration error", "403").await["poweredOn"], true);
 
+    // A BMC that hangs gives no failure to report for a long time.
+    let silent = world.bmc(3).await;
+    let host = running(&world, "silent", &silent, json!({ "online": false })).await;
+    host.shows_power(false).await;
+    silent.inject(Fault::new(Effect::Hang));
+    let fence = json!({ "annotations": { "reboot.metal3.io/fence": HARD } });
+    host.patch(json!({ "metadata": fence, "spec": { "online": true } })).await;
+    host.until_within(Duration::from_secs(10), "doubt", |host| host["status"]["poweredOn"] == true).await;
+
     let dead = world.bmc(2).await;
     dead.inject(Fault::new(Effect::Status { code: 403, retry_after: None }));
     let adopted = world.create("adopted", with(spec(&dead), json!({ "externallyProvisioned": true }))).await;
@@ -152,7 +161,20 @@ async fn disable_power_off_never_cuts_the_power() {
     assert_eq!(host.fails("power management error", "spec.disablePowerOff forbids").await["poweredOn"], true);
     host.annotate("reboot.metal3.io/fence", None).await;
     host.reaches("externally provisioned").await;
-    assert_eq!(bmc.writes(), 0);
+    for value in ["", HARD] {
+        host.annotate(REBOOT, Some(value)).await;
+        spends(&host, REBOOT).await;
+        eventually("a boot", async || bmc.server(0).powered_on()).await;
+        a_while().await;
+    }
+    bmc.inject(Fault::new(Effect::ActThenDrop).method("POST").path("Reset").times(1));
+    host.annotate(REBOOT, Some(HARD)).await;
+    host.fails("power management error", "may or may not have reached the server").await;
+    host.nudge().await;
+    a_while().await;
+    host.annotate(REBOOT, None).await;
+    host.reaches("externally provisioned").await;
+    assert_eq!(bmc.server(0).resets(), ["GracefulRestart", "ForceRestart", "ForceRestart"]);
 }
 
 #[tokio::test]

@@ -196,4 +196,18 @@ async fn a_claim_right_after_a_release_gets_a_fresh_system() {
         host.reaches("provisioned").await;
         assert_eq!(user_data(&bmc), name);
     }
+
+    // In the middle of a write, whose order has the last consumer's user data.
+    host.edit(json!({ "image": null, "consumerRef": null })).await;
+    host.reaches("available").await;
+    bmc.server(0).set_agent(AgentFault::StallsDisks);
+    claim(&world, &host, "hasty", &world.image("disk.qcow2")).await;
+    host.is_busy("Fitting the image").await;
+    bmc.inject(Fault::new(Effect::Status { code: 403, retry_after: None }));
+    host.edit(json!({ "image": null, "userData": null, "online": false, "consumerRef": null })).await;
+    claim(&world, &host, "last", &world.image("disk.qcow2")).await;
+    bmc.clear_faults();
+    bmc.server(0).set_agent(AgentFault::None);
+    host.reaches("provisioned").await;
+    assert_eq!(user_data(&bmc), "last");
 }

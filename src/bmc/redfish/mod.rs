@@ -57,6 +57,7 @@ impl Bmc for Redfish {
     async fn perform(&self, system: &str, effect: &Effect) -> std::result::Result<(), BmcFailure> {
         self.explained(match effect {
             Effect::Power(request) => self.request_power(system, *request).await,
+            Effect::Restart { graceful } => self.restart(system, *graceful).await,
             Effect::EjectCd => self.eject_cd(system).await,
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,

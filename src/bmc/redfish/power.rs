@@ -22,7 +22,17 @@ impl Redfish {
         if power_of(&body) == goal {
             return Ok(());
         }
-        let action = reset_action(&body);
+        self.reset(&body, choices).await
+    }
+
+    /// Never PowerCycle: this is for servers whose power must not be cut.
+    pub(super) async fn restart(&self, system: &str, graceful: bool) -> Result<()> {
+        let choices: &[&str] = if graceful { &["GracefulRestart", "ForceRestart"] } else { &["ForceRestart"] };
+        self.reset(&self.get(system).await?.body, choices).await
+    }
+
+    async fn reset(&self, system: &Value, choices: &[&str]) -> Result<()> {
+        let action = reset_action(system);
         let target =
             action["target"].as_str().ok_or_else(|| Error::Unable("offers no reset action for this system".into()))?;
         let allowed = self.allowed_reset_types(action).await?;

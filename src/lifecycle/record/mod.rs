@@ -80,6 +80,12 @@ pub struct Record {
     /// The server has been seen off since the reboot annotations came.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub seen_off: bool,
+    /// A reset may have been sent for the plain reboot annotation.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resetting: bool,
+    /// The image was seen removed from the spec, which the next claim does not undo.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
     #[serde(skip_serializing_if = "KeptInventory::is_empty")]
     pub inventory: KeptInventory,
 }
@@ -151,9 +157,6 @@ pub struct Os {
     /// The consumer that came with another image, which is therefore not obeyed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usurper: Option<String>,
-    /// Its image was seen removed from the spec, which a new consumer does not undo.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub released: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,24 @@ fn no_crash_makes_the_addresses_part_of_the_inventory() {
 }
 
 #[test]
+fn a_release_that_no_pass_sees_still_forgets_the_failures() {
+    for seconds in [1, 600] {
+        let mut bench = Bench::with_iso();
+        bench.server.refuses_cd = true;
+        bench.run_for(seconds);
+        bench.server.refuses_cd = false;
+        let image = bench.object["spec"]["image"].clone();
+        bench.edit(json!({ "spec": { "image": null } }));
+        let unseen = bench.stored();
+        bench.edit(json!({ "spec": { "image": image } }));
+        let host = bench.stored().after(Some(&unseen)).host;
+        bench.save(&host);
+        bench.run_for(1);
+        assert_eq!((bench.host().state(), bench.host().record.released), (&State::Provisioned, false));
+    }
+}
+
+#[test]
 fn a_removed_image_is_an_order_that_only_its_consumer_takes_back() {
     for (consumer, paused, released) in [("new", false, true), ("old", false, false), ("new", true, false)] {
         let mut bench = provisioned();

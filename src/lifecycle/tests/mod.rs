@@ -32,6 +32,7 @@ struct Server {
     refuses_a_second_shutdown: bool,
     requests: Vec<PowerRequest>,
     cd_boots: usize,
+    restarts: usize,
     reads: usize,
     agent: Option<Agent>,
     /// Every order that an agent has taken, as "inspect", "clean" or "install".
@@ -256,6 +257,7 @@ impl Server {
                     self.cd_boots += usize::from(self.agent.is_some());
                 }
             }
+            Effect::Restart { .. } => self.restarts += 1,
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
             Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,

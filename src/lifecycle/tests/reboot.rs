@@ -28,6 +28,20 @@ fn a_crash_neither_loses_a_reboot_nor_repeats_it() {
 }
 
 #[test]
+fn a_reset_is_sent_once_or_else_reported_as_in_doubt() {
+    for crash_after in 1..8 {
+        let mut bench = annotated(provisioned(), json!({ PLAIN: "" }));
+        bench.edit(json!({ "spec": { "disablePowerOff": true } }));
+        bench.fuse = Some(crash_after);
+        bench.run_for(600);
+        let host = bench.host();
+        let in_doubt = host.status.error_message.contains("may or may not");
+        assert_eq!((in_doubt, host.annotation(PLAIN).is_some()), (crash_after <= 2, crash_after <= 2), "{crash_after}");
+        assert_eq!((bench.server.restarts, bench.server.requests.len()), (usize::from(crash_after > 1), 0));
+    }
+}
+
+#[test]
 fn a_hard_request_cuts_short_a_shutdown_and_the_plain_one_stays_until_the_server_is_off() {
     let mut bench = annotated(provisioned(), json!({ PLAIN: "" }));
     bench.server.ignores = vec![Shutdown];

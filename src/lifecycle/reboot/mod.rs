@@ -3,6 +3,8 @@
 //! The plain annotation is its own record: it goes once the server was seen off, and the server is started only once
 //! it has gone. So a crash neither loses a reboot nor repeats one.
 
+mod reset;
+
 use std::ops::ControlFlow::Continue;
 
 use serde::Deserialize;
@@ -56,9 +58,9 @@ impl<'a> Request<'a> {
     pub fn obey(&self, pass: Pass, machine: &Verified) -> Flow {
         let host = pass.host;
         if host.spec.disable_power_off && machine.reading.power != Power::Off {
+            let Some(hold) = self.hold else { return reset::send(pass, machine, self) };
             let message = format!(
-                "the annotation {} asks to power off, but spec.disablePowerOff forbids that; remove one of them",
-                self.hold.unwrap_or(names::REBOOT)
+                "the annotation {hold} asks to power off, but spec.disablePowerOff forbids that; remove one of them"
             );
             return fail(ErrorType::PowerManagement, message, Retry::OnChange);
         }
@@ -109,11 +111,16 @@ pub fn discard(host: &mut Host) {
 }
 
 /// Comes before the BMC is read, which may fail.
-pub fn note_withdrawal(pass: Pass) -> Flow {
-    if pass.host.record.seen_off && !is_annotated(pass.host) {
+pub fn note(pass: Pass) -> Flow {
+    let host = pass.host;
+    if host.record.seen_off && !is_annotated(host) {
         return pass.advance(|host| host.record.seen_off = false);
     }
-    Continue(())
+    // A server that is meant to run is not taken to be off for as long as a slow BMC takes to say otherwise.
+    if shows_unproven_off(host) && host.spec.online && host.state().is_provisioned() {
+        return pass.save(|host| host.status.powered_on = true);
+    }
+    reset::note_answer(pass)
 }
 
 pub fn is_annotated(host: &Host) -> bool {
