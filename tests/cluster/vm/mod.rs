@@ -1,5 +1,7 @@
 //! The tests that need QEMU.
 
+mod coreos;
 mod disk_image;
 mod live_iso;
+mod node;
 mod rig;
