@@ -29,6 +29,7 @@ pub fn publish(world: &World, name: &str, files: &[&str]) -> (String, String) {
     let (raw, tree) = (world.raw(name), tempfile::tempdir().unwrap());
     File::create(&raw).unwrap().set_len(16 * MIB).unwrap();
     disk::run(Command::new("sfdisk").arg(&raw), LAYOUT);
+    disk::run(Command::new("mkfs.vfat").args(["--offset", "4096"]).arg(&raw).arg("2048"), "");
     files.iter().for_each(|file| fs::write(tree.path().join(file), "").unwrap());
     let options =
         ["-qF", "-t", "ext4", "-L", "boot", "-O", "metadata_csum_seed", "-E", &format!("offset={BOOT}"), "-d"];
@@ -104,14 +105,8 @@ async fn with_flags(files: &[&str]) -> World {
     world
 }
 
-/// `Host::reaches` looks for an image in the status.
 async fn runs_coreos(host: &Host) -> Value {
-    let done = |host: &Value| {
-        let status = &host["status"];
-        (&status["provisioning"]["state"], &status["errorMessage"]) == (&json!("provisioned"), &json!(""))
-            && Host::condition(status, "Ready")["observedGeneration"] == host["metadata"]["generation"]
-    };
-    let status = host.until("provisioned", done).await["status"].take();
+    let status = host.reaches("provisioned").await;
     assert_eq!(status["provisioning"]["customDeploy"], json!({ "method": "install_coreos" }));
     status
 }
@@ -232,7 +227,6 @@ async fn the_specs_image_beats_the_flags_which_beat_the_clusters() {
     assert_eq!((&status["provisioning"]["state"], contents(&bmc)), (&json!("provisioned"), before));
 
     host.edit(json!({ "customDeploy": { "method": "install_coreos" }, "image": null })).await;
-    host.until("no image", |host| host["status"]["provisioning"]["image"]["url"] != url).await;
     runs_coreos(&host).await;
     installed(&world, &disk, "site");
     assert_eq!(world.files.fetches_of("cluster.gz"), 0);
