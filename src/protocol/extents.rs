@@ -61,7 +61,7 @@ impl Header {
 
 /// `data` as it travels: compressed into `room`, which must be as long, or else itself.
 ///
-/// LZ4 makes a somewhat longer stream than zstd, in a fraction of the time at both ends.
+/// LZ4 makes the stream a quarter longer than fast zstd does, and takes about half the time at both ends.
 pub fn payload<'a>(data: &'a [u8], room: &'a mut [u8]) -> &'a [u8] {
     // A small saving is not worth the agent's time.
     let room = &mut room[..(data.len() - data.len() / 32).saturating_sub(1)];
