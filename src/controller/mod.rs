@@ -23,10 +23,10 @@ use tokio::net::TcpListener;
 use crate::{
     bmc::Bmcs,
     boot::{self, Boot, Listeners},
+    kubernetes::{ApiError, call},
     lifecycle::Site,
 };
 
-const API_TIMEOUT: Duration = Duration::from_secs(20);
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Context {
@@ -50,16 +50,6 @@ pub struct Parts {
 pub struct Booting {
     pub boot: Boot,
     pub listeners: Listeners,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum ApiError {
-    #[error("the object has changed or gone")]
-    Stale,
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    Unavailable(String),
 }
 
 /// Runs until `stop`. Stopping at any moment is safe; only the BMC sessions need closing.
@@ -88,18 +78,4 @@ pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()>
         tracing::warn!("some BMC sessions could not be closed");
     }
     result
-}
-
-/// One request to the API server, bounded in time.
-async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
-    match tokio::time::timeout(API_TIMEOUT, request).await {
-        Ok(Ok(answer)) => Ok(answer),
-        Ok(Err(kube::Error::Api(status))) => Err(match status.code {
-            404 | 409 => ApiError::Stale,
-            400 | 403 | 413 | 422 => ApiError::Refused(status.message),
-            _ => ApiError::Unavailable(status.message),
-        }),
-        Ok(Err(error)) => Err(ApiError::Unavailable(error.to_string())),
-        Err(_) => Err(ApiError::Unavailable("the API server did not answer".into())),
-    }
 }

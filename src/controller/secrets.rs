@@ -15,7 +15,7 @@ use kube::{
 use sha2::{Digest, Sha256};
 
 use super::{ApiError, Context, call, custody, store};
-use crate::{bmc::Credentials, identity::ObjectName, lifecycle::SecretState};
+use crate::{bmc::Credentials, identity::ObjectName, kubernetes::is_valid_name, lifecycle::SecretState};
 
 const MAX_CREDENTIAL_BYTES: usize = 1024;
 const PATCH_ATTEMPTS: usize = 5;
@@ -185,14 +185,6 @@ async fn mark(context: &Context, name: &ObjectName, cached: &mut Cached, take_cu
 
 fn api(context: &Context, name: &ObjectName) -> Api<Secret> {
     Api::namespaced(context.client.clone(), &name.namespace)
-}
-
-/// The name goes into a URL, where `../` would reach another namespace's Secret.
-pub fn is_valid_name(name: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 253
-        && name.starts_with(alphanumeric)
-        && name.chars().all(|c| alphanumeric(c) || matches!(c, '-' | '.'))
 }
 
 fn parse(name: &ObjectName, secret: Secret) -> Cached {

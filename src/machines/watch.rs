@@ -24,6 +24,8 @@ use crate::api::{
 
 const RETRY: Duration = Duration::from_secs(3);
 
+type TableEdit<T> = Box<dyn FnOnce(&mut Table<T>) + Send>;
+
 pub trait Watchable: Resource + Clone + DeserializeOwned + Debug + Send + 'static {}
 impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Watchable for K {}
 
@@ -67,7 +69,7 @@ pub async fn mirror<K: Watchable, T: Send + 'static>(
     editor: &Editor,
     table: impl Fn(&mut State) -> Option<&mut Table<T>> + Clone + Send + 'static,
 ) -> kube::Error {
-    let change = |change: Box<dyn FnOnce(&mut Table<T>) + Send>| {
+    let change = |change: TableEdit<T>| {
         let table = table.clone();
         editor.edit(move |state| table(state).map(change).unwrap_or_default());
     };

@@ -7,10 +7,10 @@ mod coreos;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
 
-use super::{call, secrets::is_valid_name};
 use crate::{
     api::SecretRef,
     boot::config_drive::{self, Contents},
+    kubernetes::{call, is_valid_name},
     lifecycle::Host,
     protocol::network::{self, NetworkData},
 };

@@ -100,11 +100,7 @@ fn drain(case: &Case, report: &mut Report, plan: &mut Plan) {
             report.announce("DrainSucceeded", &format!("The Node {} is drained", target.name));
         }
         Some(Drain::Waiting(message)) => drop(report.fails(DRAINED, "Draining", message)),
-        Some(Drain::Blocked(message)) => {
-            if report.fails(DRAINED, "Draining", message) {
-                report.warn("DrainRequeued", message);
-            }
-        }
+        Some(Drain::Blocked(message)) => report.fails_loudly(DRAINED, "Draining", "DrainRequeued", message),
     }
     plan.drains.insert(target);
 }

@@ -95,9 +95,7 @@ fn live<'a>(case: &Case<'a>, pool: &mut Pool<'a>, status: &mut MachineStatus, re
             let message = "its host was deleted, deprovisioned or given to another consumer; delete this Machine";
             fail(status, INVALID, message);
             report.remove("HostHealthy");
-            if report.fails("InstanceExists", "InstanceMissing", message) {
-                report.warn("InstanceMissing", message);
-            }
+            report.fails_loudly("InstanceExists", "InstanceMissing", "InstanceMissing", message);
         }
         (Instance::NotYet, Some(host)) => {
             let state = if host.state == State::New { &State::Registering } else { &host.state };

@@ -34,6 +34,13 @@ impl Report {
         self.set(kind, "Unknown", reason, message)
     }
 
+    /// As `fails`, with a warning event if that is news.
+    pub fn fails_loudly(&mut self, kind: &str, reason: &str, event: &'static str, message: &str) {
+        if self.fails(kind, reason, message) {
+            self.warn(event, message);
+        }
+    }
+
     pub fn remove(&mut self, kind: &str) {
         self.conditions.retain(|condition| condition.kind != kind);
     }
@@ -62,11 +69,9 @@ impl Report {
     pub fn guest(&mut self, view: &View, cluster: &ClusterId) {
         match view.problem_with(cluster) {
             _ if *cluster == ClusterId::Own => self.remove("GuestReachable"),
-            Some(problem) if self.fails("GuestReachable", "GuestUnreachable", problem) => {
-                self.warn("GuestUnreachable", problem);
-            }
+            Some(problem) => self.fails_loudly("GuestReachable", "GuestUnreachable", "GuestUnreachable", problem),
             None if view.reachable(cluster).is_some() => drop(self.holds("GuestReachable", "", "")),
-            _ => {}
+            None => {}
         }
     }
 
