@@ -24,8 +24,7 @@ async fn a_client_certificate_is_only_for_a_bootstrapping_node_that_a_machine_ex
     let machine = world.adopted("expecting", &format!("{},Node-1.", ip(1)), json!({})).await;
     world.adopted("in-full", "node-2.rack.test", json!({})).await;
     world.running(3, json!({})).await.1.delete().await;
-    let foreign_id = json!({ "spec": { "providerID": "other:///4" } });
-    nodes(&world.client).create("node-4", with(node(&[]), foreign_id)).await;
+    world.are_linked(&world.adopted("in-time", &ip(4), json!({})).await, &join(&world.client, 4).await).await;
     world.adopted("too-late", "node-4", json!({})).await.is_unlinked("").await;
 
     let good = || Request::client("node-1");
@@ -148,4 +147,16 @@ async fn flags_replace_the_bootstrap_identity_with_that_of_kubeadm_or_another() 
     let named_as_the_group = request().by(KUBEADM_GROUP, &["joiner"]);
     are_refused(&world, [request(), other_token, named_as_the_group].map(|request| (request, "--bootstrap")).into())
         .await;
+}
+
+#[tokio::test]
+async fn a_flood_of_requests_stops_all_approval_until_it_is_cleared() {
+    let world = World::with_machine_api(&[]).await;
+    world.adopted("expecting", "node-1", json!({})).await;
+    let names: Vec<_> = (0..102).map(|n| format!("flood-{n}")).collect();
+    let flood = Request::client("stranger").submit_as_each(world.cluster(), &names).await;
+    let good = Request::client("node-1").submit(world.cluster(), "good").await;
+    stays_pending(&good, &good, "are pending").await;
+    join_all(flood[..2].iter().map(Object::delete)).await;
+    is_approved(&good).await;
 }

@@ -122,10 +122,10 @@ async fn a_mistake_in_a_machine_is_named_claims_nothing_and_is_mended_in_place()
     let worker = world.worker(1).await;
     let expression = |operator: &str, values: &[&str]| json!({ "hostSelector": { "matchExpressions": [{ "key": "rack", "operator": operator, "values": values }] } });
     let cases = [
-        (json!({ "hostselector": {} }), "hostselector"),
+        (json!({ "hostselector": { "matchLabels": { "a": "b" } } }), "hostselector"),
         (json!({ "networkData": { "name": "net" } }), "networkData"),
         (json!({ "image": { "checksumType": "sha256" } }), "checksumType"),
-        (json!({ "hostSelector": { "labels": {} } }), "labels"),
+        (json!({ "hostSelector": { "labels": { "a": "b" } } }), "labels"),
         (json!({ "image": null }), "image"),
         (json!({ "image": { "checksum": null } }), "checksum"),
         (json!({ "image": { "url": "" } }), "url"),

@@ -70,7 +70,7 @@ async fn a_drain_evicts_within_the_budget_waits_for_the_pods_and_leaves_daemons(
     let owner = json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "name": "logs", "uid": "1", "controller": true });
     let budget = budget(&world).await;
     let guarded = run("guarded", labelled(json!({ "guarded": "yes" }))).await;
-    let scratch = json!({ "volumes": [{ "name": "scratch", "emptyDir": {} }], "terminationGracePeriodSeconds": 600 });
+    let scratch = json!({ "volumes": [{ "name": "scratch", "emptyDir": { "medium": "Memory" } }], "terminationGracePeriodSeconds": 600 });
     let bare = pod(&client, "default", "bare", &node, json!({ "spec": scratch })).await;
     let staying = [
         run("daemon", json!({ "metadata": { "ownerReferences": [owner] } })).await,

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use k8s_openapi::api::authorization::v1::SubjectAccessReview;
+use kube::Api;
+
 use super::fixtures::*;
 
 #[tokio::test]
@@ -93,7 +96,8 @@ async fn addresses_follow_the_hosts_annotation_and_a_fault_of_its_bmc_fails_no_m
     let respelled = ["Hostname node-1.rack.test", "InternalDNS node-1.rack.test", "InternalIP ::1"];
     machine.until("the new addresses", |machine| addresses(machine) == respelled).await;
     host.annotate(NODE_ADDRESS, Some("127.2.0.300")).await;
-    machine.until("the typo", |machine| machine["status"].to_string().contains("127.2.0.300")).await;
+    host.until("the typo", |host| host["status"]["conditions"].to_string().contains("127.2.0.300")).await;
+    machine.is_unlinked(NODE_ADDRESS).await;
     host.annotate(NODE_ADDRESS, Some(&ip(1))).await;
     world.are_linked(&machine, &join(&world.client, 1).await).await;
 
@@ -213,26 +217,26 @@ async fn without_the_flag_machines_are_left_alone() {
 #[tokio::test]
 async fn only_the_overlay_gives_rights_over_nodes_and_no_more_than_are_needed() {
     let (plain, overlaid) = (World::stopped().await, World::stopped_with_machine_api().await);
-    let can = |world: &World, request: &str| {
-        let arguments: Vec<_> = ["auth", "can-i", "--all-namespaces"].into_iter().chain(request.split(' ')).collect();
-        world.cluster().kubectl("controller", &arguments).0
-    };
-    for request in [
-        "delete nodes",
-        "create pods --subresource=eviction",
-        "approve signers.certificates.k8s.io/kubernetes.io/kubelet-serving",
+    let approve = |signer: &str| json!({ "verb": "approve", "group": "certificates.k8s.io", "resource": "signers", "name": signer });
+    for (request, needed) in [
+        (json!({ "verb": "delete", "resource": "nodes" }), true),
+        (json!({ "verb": "create", "resource": "pods", "subresource": "eviction" }), true),
+        (approve("kubernetes.io/kubelet-serving"), true),
+        (approve("kubernetes.io/kube-apiserver-client"), false),
+        (json!({ "verb": "create", "resource": "nodes" }), false),
+        (json!({ "verb": "create", "resource": "pods" }), false),
+        (json!({ "verb": "delete", "resource": "pods" }), false),
+        (json!({ "verb": "create", "group": "certificates.k8s.io", "resource": "certificatesigningrequests" }), false),
+        (json!({ "verb": "delete", "group": "metal3.io", "resource": "baremetalhosts" }), false),
     ] {
-        assert_eq!([can(&plain, request), can(&overlaid, request)], [false, true], "{request}");
-    }
-    for request in [
-        "create nodes",
-        "create pods",
-        "delete pods",
-        "create certificatesigningrequests",
-        "approve signers.certificates.k8s.io/kubernetes.io/kube-apiserver-client",
-        "delete baremetalhosts",
-    ] {
-        assert!(!can(&overlaid, request), "{request}");
+        let spec =
+            json!({ "user": "system:serviceaccount:rackwright-system:rackwright", "resourceAttributes": request });
+        let review: SubjectAccessReview = serde_json::from_value(json!({ "metadata": {}, "spec": spec })).unwrap();
+        for (world, expected) in [(&plain, false), (&overlaid, needed)] {
+            let api = Api::<SubjectAccessReview>::all(world.client.clone());
+            let answer = api.create(&Default::default(), &review).await.unwrap();
+            assert_eq!(answer.status.unwrap().allowed, expected, "{request}");
+        }
     }
     let output = overlaid.kubectl(&["create", "--dry-run=server", "-f", "config/samples/machine-api"]);
     assert!(output.contains("machineset.machine.openshift.io/"), "{output}");
