@@ -21,7 +21,7 @@ async fn are_refused(world: &World, cases: Vec<(Request, &str)>) -> Vec<Object> 
 #[tokio::test]
 async fn a_client_certificate_is_only_for_a_bootstrapping_node_that_a_machine_expects() {
     let world = World::with_machine_api(&[]).await;
-    let machine = world.adopted("expecting", &format!("{},Node-1.", ip(1)), json!({})).await;
+    world.adopted("expecting", &format!("{},Node-1.", ip(1)), json!({})).await;
     world.adopted("in-full", "node-2.rack.test", json!({})).await;
     world.running(3, json!({})).await.1.delete().await;
     world.are_linked(&world.adopted("in-time", &ip(4), json!({})).await, &join(&world.client, 4).await).await;
@@ -55,7 +55,7 @@ async fn a_client_certificate_is_only_for_a_bootstrapping_node_that_a_machine_ex
         good().by("system:node:node-1", &["system:nodes"]).submit(world.cluster(), "renewal").await,
     ];
     let refused = are_refused(&world, cases).await;
-    machine.has_event("Warning CertificateNotApproved").await;
+    stays_pending(&refused[17], &world.machines().named("node-3"), "has had a Node").await;
 
     is_approved(&good().submit(world.cluster(), "good").await).await;
     let usages = vec!["key encipherment", "digital signature", "client auth"];
@@ -152,11 +152,13 @@ async fn flags_replace_the_bootstrap_identity_with_that_of_kubeadm_or_another() 
 #[tokio::test]
 async fn a_flood_of_requests_stops_all_approval_until_it_is_cleared() {
     let world = World::with_machine_api(&[]).await;
-    world.adopted("expecting", "node-1", json!({})).await;
+    let machine = world.adopted("expecting", "node-1", json!({})).await;
     let names: Vec<_> = (0..102).map(|n| format!("flood-{n}")).collect();
     let flood = Request::client("stranger").submit_as_each(world.cluster(), &names).await;
     let good = Request::client("node-1").submit(world.cluster(), "good").await;
-    stays_pending(&good, &good, "are pending").await;
+    a_while().await;
+    // One event for them all, since one for each would be a second flood.
+    stays_pending(&good, &machine, "are pending").await;
     join_all(flood[..2].iter().map(Object::delete)).await;
     is_approved(&good).await;
 }

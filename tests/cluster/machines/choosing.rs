@@ -130,8 +130,8 @@ async fn a_mistake_in_a_machine_is_named_claims_nothing_and_is_mended_in_place()
         (json!({ "image": { "checksum": null } }), "checksum"),
         (json!({ "image": { "url": "" } }), "url"),
         (expression("DoesNotExist", &[]), "DoesNotExist"),
-        (expression("gt", &["seven"]), "seven"),
-        (expression("in", &[]), "rack"),
+        (expression("gt", &["seven"]), "whole number"),
+        (expression("in", &[]), "matchExpressions[0]"),
     ];
     for (n, (mistake, words)) in cases.into_iter().enumerate() {
         let machine = world.machines().create(&format!("mistake-{n}"), world.template(mistake)).await;
