@@ -7,6 +7,9 @@ use super::fixtures::*;
 const PAUSED: &str = "baremetalhost.metal3.io/paused";
 const DETACHED: &str = "baremetalhost.metal3.io/detached";
 
+/// The key and the values of a selector's expression.
+type Operands = (&'static str, &'static [&'static str]);
+
 fn foreign() -> Value {
     json!({ "consumerRef": { "apiVersion": "example.com/v1", "kind": "Pool", "name": "x" } })
 }
@@ -88,7 +91,7 @@ async fn a_host_that_is_paused_detached_in_error_or_not_ours_to_install_is_never
 async fn each_operator_of_a_host_selector_takes_and_leaves_what_it_should() {
     let world = World::with_machine_api(&[]).await;
     // The operator, and the key and values with which it leaves and takes a host in rack 10.
-    let cases: [(&str, [(&str, &[&str]); 2]); 9] = [
+    let cases: [(&str, [Operands; 2]); 9] = [
         ("In", [("rack", &["1", "2"]), ("rack", &["1", "10"])]),
         ("NotIn", [("rack", &["1", "10"]), ("absent", &["10"])]),
         ("exists", [("absent", &[]), ("rack", &[])]),
@@ -99,9 +102,9 @@ async fn each_operator_of_a_host_selector_takes_and_leaves_what_it_should() {
         ("gt", [("rack", &["10"]), ("rack", &["9"])]),
         ("Lt", [("rack", &["9"]), ("rack", &["100"])]),
     ];
-    let check = async |(n, (operator, [leaves, takes])): (u32, (&str, [(&str, &[&str]); 2]))| {
+    let check = async |(n, (operator, [leaves, takes])): (u32, (&str, [Operands; 2]))| {
         let worker = world.worker_with(n, labelled(json!({ "rack": "10" }))).await;
-        let create = async |name: String, (key, values): (&str, &[&str])| {
+        let create = async |name: String, (key, values): Operands| {
             let expressions = json!([{ "key": key, "operator": operator, "values": values }]);
             let selector = with(on_worker(n), json!({ "hostSelector": { "matchExpressions": expressions } }));
             // Claiming is all that matters here, so there is nothing to install.

@@ -119,15 +119,17 @@ async fn another_consumer_that_claims_at_the_same_moment_keeps_what_it_won() {
         sets.push(world.machine_set(name, 0, uninstallable(&world)).await);
     }
     // As any consumer does it: read, and write on condition that nothing has changed.
-    let rival = async |worker: &Worker| {
+    let rival = async |(n, worker): (u64, &Worker)| {
         let host = worker.host.get().await;
         while world.machines().list().await.is_empty() {}
+        // Spread out, so that some come before our claims and some after, on a fast machine or a slow one.
+        tokio::time::sleep(Duration::from_millis(1 << n)).await;
         let version = json!({ "resourceVersion": host["metadata"]["resourceVersion"] });
         let consumer = json!({ "apiVersion": "example.com/v1", "kind": "Pool", "name": "rival" });
         worker.host.try_patch(json!({ "metadata": version, "spec": { "consumerRef": consumer } })).await.is_ok()
     };
     let scale = join_all(sets.iter().map(|set| set.edit(json!({ "replicas": 6 }))));
-    let (won, _) = tokio::join!(join_all(workers.iter().skip(2).map(rival)), scale);
+    let (won, _) = tokio::join!(join_all((0..10).zip(&workers).map(rival)), scale);
     let won = won.into_iter().filter(|won| *won).count();
 
     let waiting = async || {
