@@ -249,6 +249,15 @@ spec:
                 - Failed
                 - Deleting
                 type: string
+              providerStatus:
+                properties:
+                  nodeCluster:
+                    default: ""
+                    description: >-
+                      The guest cluster that `nodeRef` is in, by the UID of its namespace
+                      kube-system. Empty for this cluster.
+                    type: string
+                type: object
             type: object
         required:
         - spec

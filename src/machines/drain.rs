@@ -21,9 +21,9 @@ use crate::{
 
 const EVICTIONS_AT_ONCE: usize = 8;
 
-pub async fn try_once(connection: Option<Arc<Connection>>, target: &DrainTarget) -> Drain {
+pub async fn try_once(connection: Option<Arc<Connection>>, target: DrainTarget) -> Drain {
     let Some(connection) = connection else { return Drain::Blocked("the cluster is not connected".into()) };
-    drain(&connection.client, target).await.unwrap_or_else(|error| Drain::Blocked(text::line(&error.to_string(), 400)))
+    drain(&connection.client, &target).await.unwrap_or_else(|error| Drain::Blocked(text::line(&error.to_string(), 400)))
 }
 
 async fn drain(client: &Client, target: &DrainTarget) -> Result<Drain, ApiError> {
@@ -39,7 +39,8 @@ async fn drain(client: &Client, target: &DrainTarget) -> Result<Drain, ApiError>
     let pods = call(Api::<Pod>::all(client.clone()).list(&on_node)).await?.items;
     // No kubelet is there to confirm that a pod has ended.
     let given_up = |pod: &Pod| node.silent && pod.metadata.deletion_timestamp.is_some();
-    let pods: Vec<_> = pods.into_iter().filter(|pod| !belongs_to_the_node(pod) && !given_up(pod)).collect();
+    let pods: Vec<_> =
+        pods.into_iter().filter(|pod| !belongs_to_the_node(pod) && !given_up(pod) && !came_back(pod, target)).collect();
     if pods.is_empty() {
         return Ok(Drain::Done);
     }
@@ -54,6 +55,16 @@ async fn drain(client: &Client, target: &DrainTarget) -> Result<Drain, ApiError>
 fn belongs_to_the_node(pod: &Pod) -> bool {
     pod.annotations().contains_key("kubernetes.io/config.mirror")
         || pod.owner_references().iter().any(|owner| owner.controller == Some(true) && owner.kind == "DaemonSet")
+}
+
+/// The replacement of an evicted pod that tolerates the cordon. Evicting those would never end.
+fn came_back(pod: &Pod, target: &DrainTarget) -> bool {
+    let mut tolerations = pod.spec.iter().flat_map(|spec| spec.tolerations.iter().flatten());
+    pod.creation_timestamp().is_some_and(|created| created.0 > target.since)
+        && tolerations.any(|toleration| {
+            matches!(toleration.key.as_deref(), None | Some("" | "node.kubernetes.io/unschedulable"))
+                && matches!(toleration.effect.as_deref(), None | Some("" | "NoSchedule"))
+        })
 }
 
 async fn evict(client: &Client, pod: Pod, at_once: bool) -> Result<(), String> {

@@ -4,8 +4,9 @@
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
     Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{AuthInfo, Cluster, KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
+use secrecy::ExposeSecret;
 
 use crate::text;
 
@@ -24,6 +25,8 @@ pub enum Error {
     File(&'static str),
     #[error("its kubeconfig has no current-context with a usable cluster and user")]
     NoContext,
+    #[error("in its kubeconfig, {0}")]
+    Field(&'static str),
 }
 
 pub fn text_of(secret: &Secret) -> Result<String, Error> {
@@ -32,22 +35,77 @@ pub fn text_of(secret: &Secret) -> Result<String, Error> {
 }
 
 pub async fn parse(text: &str) -> Result<Config, Error> {
-    let kubeconfig = Kubeconfig::from_yaml(text).map_err(|_| Error::Invalid)?;
-    let users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
-    let clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
-    let of_users = users.flat_map(|user| {
-        [
-            (user.exec.is_some(), Error::Command("exec")),
-            (user.auth_provider.is_some(), Error::Command("auth-provider")),
-            (user.token_file.is_some(), Error::File("tokenFile")),
-            (user.client_certificate.is_some(), Error::File("client-certificate")),
-            (user.client_key.is_some(), Error::File("client-key")),
-        ]
-    });
-    let of_clusters =
-        clusters.map(|cluster| (cluster.certificate_authority.is_some(), Error::File("certificate-authority")));
-    if let Some((_, refusal)) = of_users.chain(of_clusters).find(|(present, _)| *present) {
-        return Err(refusal);
+    let mut kubeconfig = Kubeconfig::from_yaml(text).map_err(|_| Error::Invalid)?;
+    kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()).try_for_each(vet_user)?;
+    kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()).try_for_each(vet_cluster)?;
+    Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.map_err(|error| match error {
+        KubeconfigError::LoadCertificateAuthority(_) | KubeconfigError::ParseCertificates(_) => {
+            Error::Field("certificate-authority-data is no PEM in base64")
+        }
+        _ => Error::NoContext,
+    })
+}
+
+fn vet_user(user: &mut AuthInfo) -> Result<(), Error> {
+    user.exec.as_ref().map_or(Ok(()), |_| Err(Error::Command("exec")))?;
+    user.auth_provider.as_ref().map_or(Ok(()), |_| Err(Error::Command("auth-provider")))?;
+    no_file(&mut user.token_file, "tokenFile")?;
+    no_file(&mut user.client_certificate, "client-certificate")?;
+    no_file(&mut user.client_key, "client-key")?;
+    user.client_certificate_data = user.client_certificate_data.as_deref().and_then(unwrapped);
+    for secret in [&mut user.client_key_data, &mut user.token] {
+        *secret = secret.as_ref().and_then(|secret| unwrapped(secret.expose_secret())).map(Into::into);
     }
-    Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.map_err(|_| Error::NoContext)
+    let is_fit = user.token.as_ref().is_none_or(|token| token.expose_secret().chars().all(|c| c.is_ascii_graphic()));
+    if is_fit { Ok(()) } else { Err(Error::Field("token has characters that no token has")) }
+}
+
+fn vet_cluster(cluster: &mut Cluster) -> Result<(), Error> {
+    no_file(&mut cluster.certificate_authority, "certificate-authority")?;
+    cluster.certificate_authority_data = cluster.certificate_authority_data.as_deref().and_then(unwrapped);
+    cluster.server = cluster.server.as_deref().and_then(unwrapped);
+    let is_url = cluster.server.as_ref().is_none_or(|url| url.starts_with("https://") || url.starts_with("http://"));
+    if is_url { Ok(()) } else { Err(Error::Field("server does not start with https://")) }
+}
+
+fn no_file(path: &mut Option<String>, field: &'static str) -> Result<(), Error> {
+    path.take().filter(|path| !path.is_empty()).map_or(Ok(()), |_| Err(Error::File(field)))
+}
+
+/// Without the line ends of a YAML block. `None` if it is empty.
+fn unwrapped(text: &str) -> Option<String> {
+    Some(text.split_whitespace().collect::<String>()).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn parsed(cluster: &str, user: &str) -> Result<Config, Error> {
+        let contexts = "current-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]";
+        let clusters = format!("clusters: [{{name: c, cluster: {{{cluster}}}}}]");
+        parse(&format!("{contexts}\n{clusters}\nusers: [{{name: u, user: {{{user}}}}}]")).await
+    }
+
+    #[tokio::test]
+    async fn line_ends_and_empty_paths_do_not_matter() {
+        let data = r"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCkFB\nQUEKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQo=\n";
+        let cluster =
+            format!("server: 'https://[::1]', certificate-authority: '', certificate-authority-data: \"{data}\"");
+        let config = parsed(&cluster, r#"token: "abc\n", tokenFile: """#).await.unwrap();
+        assert_eq!(config.auth_info.token.unwrap().expose_secret(), "abc");
+        assert_eq!((config.auth_info.token_file, config.root_cert), (None, Some(vec![vec![0; 3]])));
+    }
+
+    #[tokio::test]
+    async fn a_field_that_cannot_work_is_named() {
+        for (cluster, user, field) in [
+            ("server: '127.0.0.1:6443'", "token: abc", "server"),
+            ("server: 'https://127.0.0.1'", "token: ab\u{e9}", "token"),
+            ("server: 'https://[::1]', certificate-authority-data: '%'", "token: abc", "certificate-authority-data"),
+        ] {
+            let outcome = parsed(cluster, user).await;
+            assert!(matches!(outcome, Err(Error::Field(fault)) if fault.starts_with(field)), "{field}");
+        }
+    }
 }

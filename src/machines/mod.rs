@@ -4,6 +4,7 @@
 //! So no change can be overlooked, and deciding reads nothing from an API server. Every write names the version that it
 //! was decided on, and its object is left alone until the view shows another.
 
+mod census;
 mod connection;
 mod dns;
 mod drain;
@@ -16,6 +17,7 @@ mod write;
 
 use std::{
     collections::{HashMap, HashSet},
+    hash::Hash,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -25,7 +27,7 @@ use jiff::Timestamp;
 pub use plan::Bootstrappers;
 use plan::{Notice, Plan};
 use tokio::{sync::mpsc, task::JoinSet};
-use view::{ClusterId, View};
+use view::{ClusterId, DrainTarget, Jobs, Perishable, View};
 
 /// Changes that come within this time are decided on together.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -45,6 +47,24 @@ struct Editor(mpsc::UnboundedSender<Edit>);
 impl Editor {
     fn edit(&self, edit: impl FnOnce(&mut State) + Send + 'static) {
         let _ = self.0.send(Box::new(edit));
+    }
+
+    /// Starts those of the `wanted` jobs that are due. Gives whether any job is left.
+    fn run_due<K: Clone + Eq + Hash + Send + 'static, F: Future<Output: Perishable + Send> + Send + 'static>(
+        &self,
+        view: &mut View,
+        jobs: fn(&mut View) -> &mut Jobs<K, F::Output>,
+        wanted: HashSet<K>,
+        start: impl Fn(K) -> F,
+    ) -> bool {
+        for key in jobs(view).begin_due(wanted, Timestamp::now()) {
+            let (work, editor) = (start(key.clone()), self.clone());
+            tokio::spawn(async move {
+                let result = work.await;
+                editor.edit(move |state| jobs(&mut state.view).finish(&key, result, Timestamp::now()));
+            });
+        }
+        !jobs(view).is_empty()
     }
 }
 
@@ -91,7 +111,8 @@ impl Runner {
         self.watch_clusters();
         let State { view, connections } = &mut self.state;
         view.forget_settled_attempts(now);
-        let Plan { writes, drains, lookups, complaints, waits_for_time, .. } = plan::plan(view, bootstrappers, now);
+        let Plan { writes, drains, censuses, lookups, complaints, waits_for_time } =
+            plan::plan(view, bootstrappers, now);
 
         for write in writes {
             if let Some(connection) = connections.get(&write.subject.cluster)
@@ -100,25 +121,18 @@ impl Runner {
                 tokio::spawn(write::send(write, connection.clone(), self.own.client.clone(), self.editor.clone()));
             }
         }
-        for node in view.drains.begin_due(drains, now) {
-            let (connection, editor) = (connections.get(&node.cluster).cloned(), self.editor.clone());
-            tokio::spawn(async move {
-                let outcome = drain::try_once(connection, &node).await;
-                editor.edit(move |state| state.view.drains.finish(&node, outcome, Timestamp::now()));
-            });
-        }
-        for query in view.lookups.begin_due(lookups, now) {
-            let editor = self.editor.clone();
-            tokio::spawn(async move {
-                let answer = dns::look_up(query.clone()).await;
-                editor.edit(move |state| state.view.lookups.finish(&query, answer, Timestamp::now()));
-            });
-        }
+        let (editor, own) = (&self.editor, &self.own.client);
+        let drain = |node: DrainTarget| drain::try_once(connections.get(&node.cluster).cloned(), node);
+        let jobs_remain = [
+            editor.run_due(view, |view| &mut view.drains, drains, drain),
+            editor.run_due(view, |view| &mut view.censuses, censuses, |set| census::take(own.clone(), set)),
+            editor.run_due(view, |view| &mut view.lookups, lookups, dns::look_up),
+        ];
         for complaint in complaints.difference(&self.complaints) {
             write::announce(&self.own.client, complaint.clone());
         }
         self.complaints = complaints;
-        waits_for_time || !view.attempts.is_empty() || !view.drains.is_empty() || !view.lookups.is_empty()
+        waits_for_time || !view.attempts.is_empty() || jobs_remain.contains(&true)
     }
 
     fn watch_clusters(&mut self) {

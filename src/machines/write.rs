@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::{
     Editor,
     connection::Connection,
-    plan::{Change, Notice, SetAsSeen, Write},
-    view::{Ending, Kind, Subject},
+    plan::{Change, Notice, Write},
+    view::{Ending, Kind, SetAsSeen, Subject},
 };
 use crate::{
     api::{

@@ -16,6 +16,8 @@ pub struct MachineStatus {
     /// The Node, or the one that it last had.
     #[serde(default, skip_serializing_if = "is_default")]
     pub node_ref: Option<ObjectRef>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider_status: Option<ProviderStatus>,
     /// The names and IP addresses for which kubelet certificates are approved.
     #[serde(default, skip_serializing_if = "is_default")]
     pub addresses: Vec<Address>,
@@ -31,6 +33,14 @@ pub struct MachineStatus {
     pub conditions: Vec<Condition>,
     #[serde(rename = "authoritativeAPI", default, skip_serializing_if = "is_default")]
     pub authoritative_api: Option<Authority>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProviderStatus {
+    /// The guest cluster that `nodeRef` is in, by the UID of its namespace kube-system. Empty for this cluster.
+    #[serde(default)]
+    pub node_cluster: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

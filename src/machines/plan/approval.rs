@@ -6,7 +6,12 @@ use jiff::SignedDuration;
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::{Change, Facts, Notice, Plan, Write, is_deleted, key_of, machine::status_of, report::true_since};
+use super::{
+    Change, Facts, Notice, Plan, Write, is_deleted, key_of,
+    link::{Link, Unlinked},
+    machine::status_of,
+    report::true_since,
+};
 use crate::{
     api::{
         dns_name, ip_address,
@@ -14,14 +19,13 @@ use crate::{
         names::NODE_ADDRESS,
     },
     identity::ObjectName,
-    machines::view::{Certificate, Cluster, ClusterId, Kind, Purpose, Request, Subject, Target},
+    machines::view::{CLOCK_SKEW, Certificate, Cluster, ClusterId, Kind, Purpose, Request, Subject, Target},
     text,
 };
 
 const OPENSHIFT_BOOTSTRAPPER: &str = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper";
 const NODE_USER: &str = "system:node:";
 const NODES: &str = "system:nodes";
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 const JOIN_WINDOW: SignedDuration = SignedDuration::from_hours(2);
 const FLOOD_WINDOW: SignedDuration = SignedDuration::from_hours(1);
 const FLOOD_MARGIN: usize = 100;
@@ -44,12 +48,13 @@ struct Court<'a> {
     cluster: &'a Cluster,
     machines: Vec<&'a Machine>,
     bootstrappers: &'a Bootstrappers,
+    facts: &'a Facts<'a>,
 }
 
 pub fn plan(id: &ClusterId, bootstrappers: &Bootstrappers, facts: &Facts, plan: &mut Plan) {
     let Some(cluster) = facts.view.reachable(id).filter(|cluster| !cluster.requests.items.is_empty()) else { return };
     let machines = Vec::from_iter(facts.view.machines.items.values().filter(|machine| ClusterId::of(*machine) == *id));
-    let court = Court { cluster, machines, bootstrappers };
+    let court = Court { cluster, machines, bootstrappers, facts };
     let age = |request: &Request| facts.now.duration_since(request.created);
     let recent = cluster.requests.items.values().filter(|request| age(request) < FLOOD_WINDOW).count();
     let most = court.machines.len().max(cluster.nodes.items.len()) + FLOOD_MARGIN;
@@ -157,9 +162,13 @@ impl<'a> Court<'a> {
         // The time that a Machine waits for a host is no sign of a stranger.
         let started = true_since(&status.conditions, "InstanceExists").unwrap_or(created).max(created);
         let exists = self.cluster.nodes.items.values().any(|other| dns_name(&other.name) == dns_name(node));
+        // Nothing else shows that an adopted machine has not joined under another name.
+        let adopted = self.facts.bindings.host_of(machine).is_some_and(|host| host.is_foreign());
+        let may_have_joined = adopted && !matches!(self.facts.links.of(machine), Link::None(Unlinked::NoNode, _));
         let rules = [
             (!exists, format!("the Node {node} exists already")),
             (status.node_ref.is_none(), "its Machine has had a Node already".into()),
+            (!may_have_joined, "its machine may be a Node already; see the Machine's condition NodeLinked".into()),
             (!is_deleted(machine), "its Machine is being deleted".into()),
             (created.duration_since(request.created) <= CLOCK_SKEW, "it is older than its Machine".into()),
             (

@@ -10,10 +10,11 @@ use crate::{
         ObjectRef, State,
         machine::{Machine, Phase, names},
     },
+    identity::ObjectName,
     machines::view::{HostView, View},
 };
 
-pub const PROVIDER_ID_PREFIX: &str = "baremetalhost:///";
+const PROVIDER_ID_PREFIX: &str = "baremetalhost:///";
 
 pub struct Bindings<'a>(HashMap<(&'a str, &'a str), Vec<&'a HostView>>);
 
@@ -76,4 +77,10 @@ pub fn machine_of(host: &HostView) -> Option<&str> {
 
 pub fn provider_id(host: &HostView) -> String {
     format!("{PROVIDER_ID_PREFIX}{}/{}", host.name, host.uid)
+}
+
+/// The host that a provider ID names, whatever its UID.
+pub fn host_in(provider_id: &str) -> Option<ObjectName> {
+    let mut parts = provider_id.strip_prefix(PROVIDER_ID_PREFIX)?.split('/');
+    Some(ObjectName::new(parts.next()?, parts.next()?))
 }

@@ -4,9 +4,8 @@
 //! version. A new choice is made only once the host has moved past it without the Machine's name, when no copy of the
 //! claim, however delayed, can land any more.
 
-use std::fmt;
-
 use kube::{Resource, ResourceExt};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Change, Plan, Write, is_deleted, key_of, machine::Case, pool::Pool};
@@ -16,14 +15,20 @@ use crate::{
         machine::{HostSelector, Machine, Provider, names},
     },
     identity::ObjectName,
-    machines::view::{HostView, View},
+    machines::view::{HostView, View, is_older},
 };
 
 /// The annotation `rackwright.dev/chosen-host`.
-pub struct Choice<'a> {
-    pub host: ObjectName,
-    uid: &'a str,
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Choice<'a> {
+    /// Its UID: the choice of a Machine that has been copied or restored means nothing.
+    machine: &'a str,
+    host: &'a str,
+    host_uid: &'a str,
     version: &'a str,
+    /// Whether another host would have done as well.
+    free: bool,
 }
 
 /// Why a Machine cannot have a host.
@@ -33,44 +38,34 @@ pub enum Obstacle {
 }
 
 impl<'a> Choice<'a> {
-    pub fn of(machine: &'a Machine) -> Option<Self> {
-        let [name, uid, version] = machine.annotations().get(names::CHOSEN_HOST)?.split('/').collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        Some(Self { host: ObjectName::new(key_of(machine).0, name), uid, version })
-    }
-
-    /// The host, for as long as a claim could still land.
-    fn still_open<'v>(&self, view: &'v View) -> Option<&'v HostView> {
-        let host = view.hosts.items.get(&self.host).filter(|host| host.uid == self.uid)?;
-        let view_is_behind =
-            matches!((host.version.parse::<u64>(), self.version.parse()), (Ok(seen), Ok(chosen)) if seen < chosen);
-        ((host.version == self.version && host.consumer.is_none()) || view_is_behind).then_some(host)
+    fn of(machine: &'a Machine) -> Option<Self> {
+        let choice: Self = serde_json::from_str(machine.annotations().get(names::CHOSEN_HOST)?).ok()?;
+        Some(choice).filter(|choice| Some(choice.machine) == machine.metadata.uid.as_deref())
     }
 }
 
-impl fmt::Display for Choice<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}/{}", self.host.name, self.uid, self.version)
-    }
+/// The chosen host, for as long as a claim could still land, and whether the view shows the version to claim.
+pub fn open_choice<'a>(machine: &Machine, view: &'a View) -> Option<(&'a HostView, bool)> {
+    let choice = Choice::of(machine)?;
+    let host = view.hosts.get(key_of(machine).0, choice.host).filter(|host| host.uid == choice.host_uid)?;
+    let is_current = host.version == choice.version && host.consumer.is_none();
+    (is_current || is_older(&host.version, choice.version)).then_some((host, is_current))
 }
 
-/// The host that the user has named. When we name one, we add its state.
+/// The host that a Machine names, unless that is only our note of its own free choice. It may just not be there yet.
 pub fn asked_for(machine: &Machine) -> Option<ObjectName> {
-    let annotations = machine.annotations();
-    let host = annotations.get(names::HOST).filter(|_| !annotations.contains_key(names::INSTANCE_STATE))?.trim();
+    let host = machine.annotations().get(names::HOST)?.trim();
     let (namespace, name) = host.split_once('/').unwrap_or((key_of(machine).0, host));
-    Some(ObjectName::new(namespace, name))
+    let chosen_freely = Choice::of(machine).is_some_and(|choice| choice.free && choice.host == name);
+    (!chosen_freely).then(|| ObjectName::new(namespace, name))
 }
 
 /// Sends the claim that has been chosen, if it is open. For a Machine that is being deleted, that uses the choice up
 /// without ordering an image.
 pub fn complete<'a>(case: &Case<'a>, plan: &mut Plan) -> Option<&'a HostView> {
     let Case { machine, facts, .. } = case;
-    let choice = Choice::of(machine)?;
-    let host = choice.still_open(facts.view)?;
-    if host.version == choice.version {
+    let (host, is_current) = open_choice(machine, facts.view)?;
+    if is_current {
         let (namespace, name) = key_of(machine);
         let provider = validate(machine).ok().filter(|_| !is_deleted(machine) && !host.is_foreign());
         let mut spec = provider.map_or(json!({}), |provider| deployment(&provider, namespace));
@@ -91,14 +86,21 @@ pub fn choose<'a>(case: &Case<'a>, pool: &mut Pool<'a>, plan: &mut Plan) -> Resu
             let host = facts.view.hosts.items.get(&name).filter(|_| name.namespace == namespace).ok_or_else(|| {
                 Obstacle::Shortage(format!("the annotation {} names no host of this namespace", names::HOST))
             })?;
-            let selector = if host.is_foreign() { HostSelector::default() } else { validate(machine)?.host_selector };
+            let selector =
+                if needs_an_image(host) { validate(machine)?.host_selector } else { HostSelector::default() };
             pool.take_named(host, &selector)
         }
     };
     let host = host.map_err(Obstacle::Shortage)?;
-    let choice = Choice { host: host.name.clone(), uid: &host.uid, version: &host.version };
+    let choice = Choice {
+        machine: machine.metadata.uid.as_deref().unwrap_or_default(),
+        host: &host.name.name,
+        host_uid: &host.uid,
+        version: &host.version,
+        free: asked_for(machine).is_none(),
+    };
     let mut patch = case.bookkeeping().unwrap_or_default();
-    patch["metadata"]["annotations"][names::CHOSEN_HOST] = json!(choice.to_string());
+    patch["metadata"]["annotations"][names::CHOSEN_HOST] = json!(json!(choice).to_string());
     let write = Write::to_machine(machine, Change::Patch(patch)).urgent();
     plan.writes.push(Write { reserves: Some(host.name.name.clone()), ..write });
     Ok(())
@@ -106,7 +108,7 @@ pub fn choose<'a>(case: &Case<'a>, pool: &mut Pool<'a>, plan: &mut Plan) -> Resu
 
 /// For a host that names the Machine but has nothing to install, as when a user has made the claim.
 pub fn deploy(case: &Case, host: &HostView, plan: &mut Plan) -> Result<(), Obstacle> {
-    if host.has_image || host.is_foreign() {
+    if host.has_image || !needs_an_image(host) {
         return Ok(());
     }
     let spec = deployment(&validate(case.machine)?, &host.name.namespace);
@@ -115,6 +117,11 @@ pub fn deploy(case: &Case, host: &HostView, plan: &mut Plan) -> Result<(), Obsta
         plan.writes.push(Write::to_host(host, json!({ "spec": spec }), case.machine).urgent());
     }
     Ok(())
+}
+
+/// A host that has no state yet may turn out to be unmanaged.
+fn needs_an_image(host: &HostView) -> bool {
+    !host.is_foreign() && host.state != State::New
 }
 
 fn validate(machine: &Machine) -> Result<Provider, Obstacle> {

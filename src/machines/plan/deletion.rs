@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     Change, Plan, Write,
-    link::Link,
+    link::{Link, Unlinked},
     machine::{Case, status_of},
     report::{Report, true_since},
 };
@@ -60,11 +60,10 @@ fn drain(case: &Case, report: &mut Report, plan: &mut Plan) {
     };
     let node_ref = match (&status_of(machine).node_ref, link) {
         _ if case.annotation(names::SKIP_DRAIN).is_some() => return skip("the Machine is excluded from draining"),
-        (_, Link::Unknown) => {
-            if let Some(problem) = view.problem_with(&case.cluster) {
-                let message = format!("{problem}; the annotation {} deletes the Machine undrained", names::SKIP_DRAIN);
-                report.fails(DRAINED, "ClusterUnreachable", &message);
-            }
+        (_, Link::Unknown(None)) => return,
+        (_, Link::Unknown(Some(doubt)) | Link::None(Unlinked::Ambiguous, doubt)) => {
+            let message = format!("{doubt}; the annotation {} deletes the Machine undrained", names::SKIP_DRAIN);
+            report.fails(DRAINED, "NodeUnknown", &message);
             return;
         }
         (None, _) => return skip("the Machine has no Node"),
@@ -87,7 +86,9 @@ fn drain(case: &Case, report: &mut Report, plan: &mut Plan) {
     }
 
     // Also if the view has no such Node: only the cluster itself can say that it is gone.
-    let target = DrainTarget { cluster: case.cluster.clone(), name: node_ref.name.clone(), uid: node_ref.uid.clone() };
+    let since = machine.metadata.deletion_timestamp.as_ref().map_or(case.facts.now, |time| time.0);
+    let target =
+        DrainTarget { cluster: case.cluster.clone(), name: node_ref.name.clone(), uid: node_ref.uid.clone(), since };
     let begun = report.conditions.iter().any(|condition| condition.kind == DRAINED && condition.reason == "Draining");
     match view.drains.result(&target) {
         _ if !begun => {
@@ -108,10 +109,8 @@ fn drain(case: &Case, report: &mut Report, plan: &mut Plan) {
 /// Control-plane Nodes go one at a time. A drain that has begun counts before its cordon shows.
 fn control_plane_ahead<'a>(case: &Case<'a>, node: &NodeView, plan: &Plan) -> Option<&'a str> {
     let view = case.facts.view;
-    let is_draining = |node: &NodeView| {
-        let target = DrainTarget { cluster: case.cluster.clone(), name: node.name.clone(), uid: node.uid.clone() };
-        plan.drains.contains(&target) || view.drains.has(&target)
-    };
+    let is_draining =
+        |node: &NodeView| plan.drains.iter().chain(view.drains.keys()).any(|target| target.uid == node.uid);
     if !node.is_control_plane() || node.cordoned || is_draining(node) {
         return None;
     }
@@ -152,12 +151,9 @@ fn release(case: &Case, host: &HostView, report: &mut Report, plan: &mut Plan) {
 }
 
 fn delete_node(case: &Case, plan: &mut Plan) -> ControlFlow<()> {
-    let view = case.facts.view;
     match case.facts.links.of(case.machine) {
-        Link::Unknown if case.annotation(names::SKIP_DRAIN).is_some() && view.problem_with(&case.cluster).is_some() => {
-            Continue(())
-        }
-        Link::Unknown => Break(()),
+        Link::Unknown(Some(_)) if case.annotation(names::SKIP_DRAIN).is_some() => Continue(()),
+        Link::Unknown(_) => Break(()),
         Link::To(node) if node.finalizers.iter().any(|finalizer| finalizer == names::OLD_NODE_FINALIZER) => {
             let kept = Vec::from_iter(node.finalizers.iter().filter(|name| *name != names::OLD_NODE_FINALIZER));
             let patch = Change::Patch(json!({ "metadata": { "finalizers": kept } }));

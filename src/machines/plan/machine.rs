@@ -70,7 +70,7 @@ pub fn plan<'a>(machine: &'a Machine, facts: &'a Facts<'a>, pool: &mut Pool<'a>,
             None if is_deleted(machine) => deletion::plan(&case, &status, &mut report, plan),
             None => live(&case, pool, &mut status, &mut report, plan),
         }
-        if let Some(patch) = case.bookkeeping().filter(|_| claiming.is_none()) {
+        if let Some(patch) = case.bookkeeping() {
             plan.writes.push(Write::to_machine(machine, Change::Patch(patch)));
         }
         status.phase = Some(case.phase(&status));
@@ -184,7 +184,7 @@ impl Case<'_> {
         }
     }
 
-    /// What the Machine's metadata and spec lack, and the end of a choice that is no longer open.
+    /// What the Machine's metadata and spec lack.
     pub fn bookkeeping(&self) -> Option<Value> {
         let (machine, mut patch) = (self.machine, Value::Null);
         let mut annotate = |name: &str, value: Option<String>| {
@@ -192,7 +192,6 @@ impl Case<'_> {
                 patch["metadata"]["annotations"][name] = json!(value);
             }
         };
-        annotate(names::CHOSEN_HOST, None);
         match (self.instance, self.host) {
             (_, None) if is_deleted(machine) => {}
             (Instance::Lost, _) if !is_deleted(machine) => annotate(names::INSTANCE_STATE, Some("Unknown".into())),
@@ -204,7 +203,7 @@ impl Case<'_> {
                 annotate(names::HOST, None);
                 annotate(names::INSTANCE_STATE, None);
             }
-            (_, None) => {}
+            (_, None) => annotate(names::INSTANCE_STATE, None),
         }
         if !self.has_finalizer() && !is_deleted(machine) {
             patch["metadata"]["finalizers"] = json!([machine.finalizers(), &[names::FINALIZER.into()]].concat());

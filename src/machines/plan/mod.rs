@@ -28,7 +28,9 @@ use link::Links;
 use pool::Pool;
 use serde_json::Value;
 
-use super::view::{Attempt, ClusterId, DrainTarget, HostView, Kind, NodeView, Query, Subject, Target, View, name_of};
+use super::view::{
+    Attempt, CensusOf, ClusterId, DrainTarget, HostView, Kind, NodeView, Query, SetAsSeen, Subject, Target, View,
+};
 use crate::{
     api::machine::{Machine, MachineSet},
     identity::ObjectName,
@@ -38,6 +40,7 @@ use crate::{
 pub struct Plan {
     pub writes: Vec<Write>,
     pub drains: HashSet<DrainTarget>,
+    pub censuses: HashSet<CensusOf>,
     pub lookups: HashSet<Query>,
     /// Each makes one event, however many plans in a row have it.
     pub complaints: HashSet<Notice>,
@@ -65,13 +68,6 @@ pub enum Change {
     Status(Value),
     Approve(Value),
     Delete,
-}
-
-#[derive(PartialEq)]
-pub struct SetAsSeen {
-    pub name: ObjectName,
-    uid: Option<String>,
-    generation: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +100,7 @@ pub fn plan(view: &View, bootstrappers: &Bootstrappers, now: Timestamp) -> Plan 
 
     view.sets.items.values().for_each(|set| set::plan(set, &facts, &mut plan));
     // A host goes to the Machine that has waited longest.
-    let (mut machines, mut pool) = (Vec::from_iter(view.machines.items.values()), Pool::new(view));
+    let (mut machines, mut pool) = (Vec::from_iter(view.machines.items.values()), Pool::new(view, &facts.bindings));
     machines.sort_by_key(|machine| machine.creation_timestamp().map(|time| time.0));
     machines.into_iter().for_each(|machine| machine::plan(machine, &facts, &mut pool, &mut plan));
     view.clusters.keys().for_each(|cluster| approval::plan(cluster, bootstrappers, &facts, &mut plan));
@@ -167,12 +163,6 @@ impl Write {
             reserves: self.reserves.clone(),
             on_behalf_of: self.on_behalf_of.clone(),
         }
-    }
-}
-
-impl SetAsSeen {
-    pub fn of(set: &MachineSet) -> Self {
-        Self { name: name_of(set), uid: set.uid(), generation: set.metadata.generation }
     }
 }
 

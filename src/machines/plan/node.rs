@@ -3,11 +3,16 @@
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Change, Plan, Write, is_deleted, key_of, link::Link, machine::Case, report::Report};
+use super::{
+    Change, Plan, Write, is_deleted, key_of,
+    link::{Link, Unlinked},
+    machine::Case,
+    report::Report,
+};
 use crate::{
     api::{
         ObjectRef,
-        machine::{Machine, MachineStatus, names},
+        machine::{Machine, MachineStatus, ProviderStatus, names},
     },
     machines::view::{Kind, NodeView, Target},
 };
@@ -18,12 +23,14 @@ pub fn link(case: &Case, status: &mut MachineStatus, report: &mut Report, plan: 
     let Case { machine, facts, .. } = case;
     match facts.links.of(machine) {
         Link::NotLookedFor => report.remove(LINKED),
-        Link::Unknown => {
-            if let Some(problem) = facts.view.problem_with(&case.cluster) {
-                report.is_in_doubt(LINKED, "ClusterUnreachable", problem);
+        Link::Unknown(None) => {}
+        Link::Unknown(Some(problem)) => drop(report.is_in_doubt(LINKED, "ClusterUnreachable", problem)),
+        Link::None(reason, message) => {
+            report.fails(LINKED, &format!("{reason:?}"), message);
+            if *reason == Unlinked::HandedOver {
+                (status.node_ref, status.provider_status) = (None, None);
             }
         }
-        Link::None { reason, message } => drop(report.fails(LINKED, reason, message)),
         Link::To(node) => {
             if let Some(patch) = missing_marks(machine, node).filter(|_| !is_deleted(machine)) {
                 plan.writes.push(Write::to_node(node, Change::Patch(patch), machine));
@@ -31,6 +38,8 @@ pub fn link(case: &Case, status: &mut MachineStatus, report: &mut Report, plan: 
             if node.marked_for() == Some(key_of(machine)) || is_deleted(machine) {
                 let (name, uid) = (node.name.clone(), node.uid.clone());
                 status.node_ref = Some(ObjectRef { kind: "Node".into(), name, uid, ..ObjectRef::default() });
+                let cluster = facts.view.clusters.get(&case.cluster);
+                status.provider_status = cluster.map(|cluster| ProviderStatus { node_cluster: cluster.uid.clone() });
                 if report.holds(LINKED, "", "") {
                     report.announce("NodeLinked", &format!("Linked to the Node {}", node.name));
                 }

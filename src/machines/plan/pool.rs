@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::claim::{Choice, asked_for};
+use super::{
+    binding::Bindings,
+    claim::{asked_for, open_choice},
+    is_deleted, key_of,
+};
 use crate::{
     api::{State, machine::HostSelector},
     identity::ObjectName,
@@ -37,13 +41,16 @@ enum Unfit<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(view: &'a View) -> Self {
-        let machines = || view.machines.items.values();
-        let chosen = machines().filter_map(Choice::of).map(|choice| choice.host);
+    pub fn new(view: &'a View, bindings: &Bindings<'a>) -> Self {
+        let hostless = || view.machines.items.values().filter(|machine| bindings.host_of(machine).is_none());
+        let chosen = hostless().filter_map(|machine| Some(open_choice(machine, view)?.0.name.clone()));
+        let waiting = hostless().filter(|machine| machine.spec.provider_id.is_empty() && !is_deleted(machine));
+        let asked_for =
+            waiting.filter_map(|machine| asked_for(machine).filter(|host| host.namespace == key_of(machine).0));
         Self {
             view,
             chosen: chosen.chain(view.attempts.reserved_hosts()).collect(),
-            asked_for: machines().filter_map(asked_for).collect(),
+            asked_for: asked_for.collect(),
             offers: HashMap::new(),
         }
     }

@@ -43,11 +43,14 @@ fn annotate(case: &Case, annotations: Value) -> Write {
 
 fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
     let name = &host.name.name;
+    if !host.held_off && (!host.online || host.disable_power_off) {
+        return format!("the host {name} cannot be powered off and on: it needs online, and no disablePowerOff");
+    }
     if !host.held_off {
         let write = hold_off(case, host, Some(r#"{"mode":"hard"}"#));
         plan.writes.push(write.announcing("RemediationStarted", format!("Powering off the host {name}")));
     }
-    // Only a BMC that is being asked can vouch for poweredOn, which is also false where there is none.
+    // Only a BMC that is being asked can vouch for poweredOn.
     if host.paused || host.detached || !host.error.is_empty() || !host.state.is_provisioned() {
         return format!(
             "the power of the host {name} is not under control: it is paused, detached, unmanaged or in error"
@@ -57,14 +60,14 @@ fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
         return format!("waiting for the host {name} to power off");
     }
     let write = match case.facts.links.of(case.machine) {
-        Link::Unknown => return "the server is off; waiting for its Node's cluster to answer".into(),
+        Link::Unknown(_) => return "the server is off; waiting for its Node's cluster to answer".into(),
         Link::To(node) if case.annotation(names::LABELS_BACKUP).is_none() => {
             let (labels, annotations) = (json!(node.labels).to_string(), json!(node.annotations).to_string());
             annotate(case, json!({ names::LABELS_BACKUP: labels, names::ANNOTATIONS_BACKUP: annotations }))
         }
         Link::To(node) if node.deleted => return format!("waiting for the finalizers of the Node {}", node.name),
         Link::To(node) => Write::to_node(node, Change::Delete, case.machine),
-        Link::NotLookedFor | Link::None { .. } => {
+        Link::NotLookedFor | Link::None(..) => {
             let deadline = case.facts.now.checked_add(NODE_STARTUP_LIMIT).unwrap_or(Timestamp::MAX);
             annotate(case, json!({ names::POWERED_OFF: "", names::POWER_ON_DEADLINE: format!("{deadline:.0}") }))
         }
@@ -76,7 +79,7 @@ fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
 fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
     let machine = case.machine;
     match case.facts.links.of(machine) {
-        Link::Unknown => return "waiting for the Node's cluster to answer".into(),
+        Link::Unknown(_) => return "waiting for the Node's cluster to answer".into(),
         Link::To(node) => {
             plan.writes.push(match lost_marks(case, node) {
                 Some(patch) => Write::to_node(node, Change::Patch(patch), machine),
@@ -85,7 +88,7 @@ fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
             });
             return "restoring the Node's labels and annotations".into();
         }
-        Link::NotLookedFor | Link::None { .. } => {}
+        Link::NotLookedFor | Link::None(..) => {}
     }
     let Some(deadline) = case.annotation(names::POWER_ON_DEADLINE).and_then(|text| text.parse::<Timestamp>().ok())
     else {
@@ -97,7 +100,9 @@ fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
     }
     let would_be_replaced = machine.owner_references().iter().any(|owner| owner.controller == Some(true));
     let is_master = machine.labels().get(names::ROLE_LABEL).is_some_and(|role| role == "master");
-    if would_be_replaced && !is_master && !host.is_foreign() {
+    // Only a server that was told to start has failed to.
+    let had_its_chance = host.online && !host.paused && !host.detached && case.annotation(names::REMEDIATE).is_some();
+    if would_be_replaced && had_its_chance && !is_master && !host.is_foreign() {
         let write = Write::to_machine(machine, Change::Delete);
         plan.writes
             .push(write.announcing("RemediationTimedOut", "The Node did not come back, so the Machine is replaced"));

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     api::machine::{DeletePolicy, Machine, MachineSet, names},
-    machines::view::{Kind, Subject, Target, name_of},
+    machines::view::{CensusOf, Kind, SetAsSeen, Subject, Target, is_older, name_of},
 };
 
 /// A mistyped number can then be taken back.
@@ -33,6 +33,8 @@ pub fn grow(set: &MachineSet, missing: usize, facts: &Facts, plan: &mut Plan) {
     annotations.extend(set.annotations().get_key_value(names::GUEST).map(|(key, value)| (key.clone(), value.clone())));
     // What the API server refuses for one it refuses for all.
     let at_once = if facts.refusals.contains_key(&target) { 1 } else { MAX_CREATIONS };
+    // Otherwise it is the loss of a Machine that calls for another, and the set may have shrunk or gone before that.
+    let just_changed = set.status.as_ref().map(|status| status.observed_generation) != set.metadata.generation;
     let unseen =
         facts.view.attempts.creations_for(&target).filter(|name| !facts.view.machines.items.contains_key(name));
     let unseen = BTreeSet::from_iter(unseen.map(|name| name.name.clone()));
@@ -50,8 +52,32 @@ pub fn grow(set: &MachineSet, missing: usize, facts: &Facts, plan: &mut Plan) {
         };
         let machine = Machine { metadata, spec: template.spec.clone(), status: None };
         let subject = Subject::own(Kind::Machine, name_of(&machine));
-        plan.writes.push(Write::new(subject, None, Change::Create(Box::new(machine)), &target).urgent());
+        let write = Write::new(subject, None, Change::Create(Box::new(machine)), &target).urgent();
+        plan.writes.push(if just_changed { write } else { write.provided(set) });
     }
+}
+
+/// Whether the view of a set's Machines is known to be no older than that of the set.
+pub fn is_view_current(
+    set: &MachineSet,
+    selector: &Selector,
+    members: &[&Machine],
+    facts: &Facts,
+    plan: &mut Plan,
+) -> bool {
+    let census = CensusOf { set: SetAsSeen::of(set), selector: selector.to_string() };
+    let listed = facts.view.censuses.result(&census).and_then(|census| census.0.as_ref());
+    let namespace = &census.set.name.namespace;
+    let is_seen = |(name, version): (&String, &String)| {
+        let seen =
+            facts.view.machines.get(namespace, name).and_then(|machine| machine.metadata.resource_version.as_ref());
+        seen.is_some_and(|seen| !is_older(seen, version))
+    };
+    let current = listed.is_some_and(|listed| {
+        listed.iter().all(is_seen) && members.iter().all(|machine| listed.contains_key(&machine.name_any()))
+    });
+    plan.censuses.insert(census);
+    current
 }
 
 pub fn shrink<'a>(set: &MachineSet, members: &[&'a Machine], excess: usize, facts: &Facts<'a>, plan: &mut Plan) {

@@ -82,8 +82,10 @@ fn manage<'a>(
         let wanted = usize::try_from(wanted).unwrap_or_default();
         match members.len().checked_sub(wanted) {
             None => scale::grow(set, wanted - members.len(), facts, plan),
-            Some(0) => {}
-            Some(excess) => scale::shrink(set, &members, excess, facts, plan),
+            Some(excess @ 1..) if scale::is_view_current(set, &selector, &members, facts, plan) => {
+                scale::shrink(set, &members, excess, facts, plan);
+            }
+            Some(_) => {}
         }
     }
     Ok(())

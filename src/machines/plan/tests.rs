@@ -1,8 +1,10 @@
 //! What a real API server cannot be made to show on cue: views that lag, and hours that pass.
 
+use std::collections::HashMap;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Node;
-use kube::api::DynamicObject;
+use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -10,7 +12,7 @@ use super::{Bootstrappers, Change, Plan, Write, plan};
 use crate::{
     api::machine::{Machine, MachineSet, names},
     identity::ObjectName,
-    machines::view::{Certificate, ClusterId, Ending, HostView, Kind, Purpose, Request, View, name_of},
+    machines::view::{Census, Certificate, ClusterId, Ending, HostView, Kind, Purpose, Request, View, name_of},
 };
 
 const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -84,8 +86,54 @@ fn created(view: &View) -> Vec<String> {
     names_of(&planned(view), |write| matches!(write.change, Change::Create(_)))
 }
 
-fn deleted(view: &View) -> Vec<String> {
+/// Answers the plan's wish for a list with what the view has, and then with `newer`.
+fn take_census(view: &mut View, newer: &[(&str, Option<&str>)]) {
+    let mut listed = HashMap::from_iter(view.machines.items.keys().map(|name| (name.name.clone(), "10".to_owned())));
+    for (name, version) in newer {
+        listed.remove(*name);
+        listed.extend(version.map(|version| (name.to_string(), version.to_owned())));
+    }
+    let census = planned(view).censuses.into_iter().next().unwrap();
+    view.censuses.finish(&census, Census(Some(listed)), START);
+}
+
+fn deleted(view: &mut View) -> Vec<String> {
+    take_census(view, &[]);
+    deletions(view)
+}
+
+fn deletions(view: &View) -> Vec<String> {
     names_of(&planned(view), |write| matches!(write.change, Change::Delete))
+}
+
+fn chosen(host: &str, version: &str, free: bool) -> String {
+    json!({ "machine": "uid-m", "host": host, "hostUid": format!("uid-{host}"), "version": version, "free": free })
+        .to_string()
+}
+
+fn put_node(view: &mut View, name: &str, fields: Value) {
+    let node: Node = object(name, fields);
+    view.clusters.get_mut(&ClusterId::Own).unwrap().nodes.put(ObjectName::new("", name), Some(node.into()));
+}
+
+/// The status that the plan gives a Machine.
+fn status(view: &View, machine: &str) -> Value {
+    let mut of_machine = planned(view).writes.into_iter().filter(|write| write.subject.name.name == machine);
+    of_machine.find_map(|write| if let Change::Status(status) = write.change { Some(status) } else { None }).unwrap()
+}
+
+fn reason(status: &Value, kind: &str) -> Value {
+    let mut conditions = status["conditions"].as_array().unwrap().iter();
+    conditions
+        .find(|condition| condition["type"] == kind)
+        .map(|condition| condition["reason"].clone())
+        .unwrap_or_default()
+}
+
+/// The Machines for which a Node is written to.
+fn touching_nodes(view: &View) -> Vec<String> {
+    let writes = planned(view).writes.into_iter().filter(|write| write.subject.kind == Kind::Node);
+    writes.map(|write| write.on_behalf_of.subject.name.name).collect()
 }
 
 /// Every write of a plan is sent, and none is answered.
@@ -130,10 +178,10 @@ fn a_deletion_that_may_have_landed_is_not_joined_by_a_better_one() {
     let mut view = view();
     put_set(&mut view, 1, "Random");
     ["m", "n"].into_iter().for_each(|name| put_machine(&mut view, name, json!({})));
-    assert_eq!(deleted(&view), ["m"]);
+    assert_eq!(deleted(&mut view), ["m"]);
     lose_the_answers(&mut view);
     put_machine(&mut view, "n", json!({ "metadata": { "annotations": { names::DELETE_FIRST[0]: "yes" } } }));
-    assert_eq!(deleted(&view), ["m"]);
+    assert_eq!(deleted(&mut view), ["m"]);
 }
 
 #[test]
@@ -144,7 +192,7 @@ fn the_machine_whose_host_has_just_gone_goes_before_its_status_says_so() {
     for (name, id) in [("m", PROVIDER_ID), ("n", "baremetalhost:///ns/b/uid-b")] {
         put_machine(&mut view, name, json!({ "spec": { "providerID": id }, "status": { "phase": "Running" } }));
     }
-    assert_eq!(deleted(&view), ["n"]);
+    assert_eq!(deleted(&mut view), ["n"]);
 }
 
 #[test]
@@ -159,7 +207,11 @@ fn another_host_is_chosen_only_when_the_first_claim_cannot_land() {
     ];
     for (version, state, consumer, claims, chooses) in cases {
         let mut view = view();
-        put_machine(&mut view, "m", json!({ "metadata": { "annotations": { names::CHOSEN_HOST: "a/uid-a/20" } } }));
+        put_machine(
+            &mut view,
+            "m",
+            json!({ "metadata": { "annotations": { names::CHOSEN_HOST: chosen("a", "20", true) } } }),
+        );
         put_host(&mut view, "a", version, state, consumer);
         put_host(&mut view, "b", "10", "available", None);
         let plan = planned(&view);
@@ -172,7 +224,8 @@ fn another_host_is_chosen_only_when_the_first_claim_cannot_land() {
 #[test]
 fn a_machine_deleted_with_its_claim_in_doubt_uses_it_up_and_installs_nothing() {
     let mut view = view();
-    let metadata = json!({ "deletionTimestamp": START, "annotations": { names::CHOSEN_HOST: "a/uid-a/10" } });
+    let metadata =
+        json!({ "deletionTimestamp": START, "annotations": { names::CHOSEN_HOST: chosen("a", "10", true) } });
     put_machine(&mut view, "m", json!({ "metadata": metadata }));
     put_host(&mut view, "a", "10", "available", None);
     let [Write { change: Change::Patch(patch), .. }] = &planned(&view).writes[..] else { panic!("not one patch") };
@@ -186,10 +239,117 @@ fn a_failed_machine_does_not_take_the_node_of_its_hosts_next_machine() {
     let status = json!({ "phase": "Failed", "nodeRef": { "name": "a", "uid": "gone" } });
     put_machine(&mut view, "failed", json!({ "spec": { "providerID": PROVIDER_ID }, "status": status }));
     put_machine(&mut view, "next", json!({ "spec": { "providerID": PROVIDER_ID } }));
-    let node: Node = object("a", json!({ "spec": { "providerID": PROVIDER_ID } }));
-    view.clusters.get_mut(&ClusterId::Own).unwrap().nodes.put(ObjectName::new("", "a"), Some(node.into()));
-    let marking = planned(&view).writes.into_iter().filter(|write| write.subject.kind == Kind::Node);
-    assert_eq!(Vec::from_iter(marking.map(|write| write.on_behalf_of.subject.name.name)), ["next"]);
+    put_node(&mut view, "a", json!({ "spec": { "providerID": PROVIDER_ID } }));
+    assert_eq!(touching_nodes(&view), ["next"]);
+}
+
+#[test]
+fn nothing_is_deleted_while_the_view_of_the_machines_is_older_than_the_order() {
+    let mut view = view();
+    put_set(&mut view, 1, "Random");
+    ["m", "n"].into_iter().for_each(|name| put_machine(&mut view, name, json!({})));
+    assert!(deletions(&view).is_empty());
+    for unseen in [("n", Some("11")), ("n", None), ("o", Some("11"))] {
+        take_census(&mut view, &[unseen]);
+        assert!(deletions(&view).is_empty(), "{unseen:?}");
+    }
+    assert_eq!(deleted(&mut view), ["m"]);
+}
+
+#[test]
+fn a_machine_waits_for_the_host_that_it_names_unless_that_was_its_own_free_choice() {
+    let restored = chosen("old", "5", true).replace("uid-m", "earlier");
+    for (choice, takes_the_spare) in
+        [(restored, false), (chosen("old", "5", false), false), (chosen("old", "5", true), true)]
+    {
+        let mut view = view();
+        let annotations =
+            json!({ names::HOST: "ns/old", names::INSTANCE_STATE: "provisioning", names::CHOSEN_HOST: choice });
+        put_machine(&mut view, "m", json!({ "metadata": { "annotations": annotations } }));
+        put_host(&mut view, "spare", "10", "available", None);
+        assert_eq!(planned(&view).writes.iter().any(|write| write.reserves.is_some()), takes_the_spare, "{choice}");
+    }
+}
+
+/// The Machine `m`, whose host `a` was installed at the start.
+fn installed(mut machine: Value) -> View {
+    let mut view = view();
+    put_host(&mut view, "a", "10", "provisioned", Some("m"));
+    view.hosts.items.values_mut().for_each(|host| host.installed = Some(START));
+    machine["spec"]["providerID"] = json!(PROVIDER_ID);
+    machine["metadata"]["annotations"] = json!({ names::HOST: "ns/a", names::INSTANCE_STATE: "provisioned" });
+    machine["status"]["addresses"] =
+        json!([{ "type": "InternalIP", "address": "192.0.2.1" }, { "type": "Hostname", "address": "a" }]);
+    put_machine(&mut view, "m", machine);
+    view
+}
+
+fn at(ip: &str) -> Value {
+    json!({ "status": { "addresses": [{ "type": "InternalIP", "address": ip }] } })
+}
+
+#[test]
+fn an_ip_and_a_name_that_disagree_link_nothing_and_hold_the_deletion() {
+    let mut view = installed(json!({ "metadata": { "deletionTimestamp": START } }));
+    put_node(&mut view, "a", at("192.0.2.2"));
+    put_node(&mut view, "b", at("192.0.2.1"));
+    let status = status(&view, "m");
+    assert_eq!([reason(&status, "NodeLinked"), reason(&status, "Drained")], ["Ambiguous", "NodeUnknown"]);
+    assert!(planned(&view).writes.iter().all(|write| write.subject.kind == Kind::Machine));
+}
+
+#[test]
+fn a_node_from_before_the_installation_is_linked_only_once_it_has_become_ready_again() {
+    let earlier = START - SignedDuration::from_hours(1);
+    for (ready, since, linked) in [("Unknown", START, false), ("True", earlier, false), ("True", START, true)] {
+        let (mut view, mut node) = (installed(json!({})), at("192.0.2.1"));
+        node["metadata"]["creationTimestamp"] = json!(earlier);
+        node["spec"]["providerID"] = json!(PROVIDER_ID);
+        node["status"]["conditions"] = json!([{ "type": "Ready", "status": ready, "lastTransitionTime": since }]);
+        put_node(&mut view, "a", node);
+        assert_eq!(touching_nodes(&view).len(), usize::from(linked), "{ready} {since}");
+    }
+}
+
+#[test]
+fn a_restored_hosts_node_is_linked_again() {
+    let mut view = installed(json!({}));
+    put_node(&mut view, "a", json!({ "spec": { "providerID": "baremetalhost:///ns/a/earlier" } }));
+    assert_eq!(touching_nodes(&view), ["m"]);
+}
+
+#[test]
+fn a_namesake_in_another_cluster_is_neither_linked_nor_drained() {
+    let linked = json!({ "nodeRef": { "name": "a", "uid": "other" }, "providerStatus": { "nodeCluster": "a-guest" } });
+    let mut view = installed(json!({ "metadata": { "deletionTimestamp": START }, "status": linked }));
+    put_node(&mut view, "a", at("192.0.2.1"));
+    let status = status(&view, "m");
+    assert_eq!((&status["nodeRef"]["uid"], reason(&status, "Drained")), (&json!("other"), json!("NodeUnknown")));
+    assert!(planned(&view).drains.is_empty());
+}
+
+#[test]
+fn a_running_node_goes_with_its_host_to_the_next_machine() {
+    let linked = json!({ "nodeRef": { "name": "a", "uid": "uid-a" } });
+    let mut view = installed(json!({ "metadata": { "deletionTimestamp": START }, "status": linked }));
+    put_host(&mut view, "a", "11", "provisioned", Some("next"));
+    put_machine(&mut view, "next", json!({ "spec": { "providerID": PROVIDER_ID } }));
+    let marks = json!({ "annotations": { names::MACHINE: "ns/m" } });
+    put_node(&mut view, "a", json!({ "metadata": marks, "spec": { "providerID": PROVIDER_ID } }));
+    assert!(status(&view, "m")["nodeRef"].is_null() && planned(&view).drains.is_empty());
+    assert_eq!(touching_nodes(&view), ["next"]);
+}
+
+#[test]
+fn remediation_replaces_only_a_server_that_was_told_to_start_and_is_still_to_be_remediated() {
+    for (online, asked, replaced) in [(true, true, true), (false, true, false), (true, false, false)] {
+        let mut view = installed(json!({}));
+        view.hosts.items.values_mut().for_each(|host| host.online = online);
+        let annotations = view.machines.items.values_mut().next().unwrap().annotations_mut();
+        annotations.extend([names::POWERED_OFF, names::POWER_ON_DEADLINE].map(|name| (name.into(), START.to_string())));
+        annotations.extend(asked.then(|| (names::REMEDIATE.into(), String::new())));
+        assert_eq!(deletions(&view).len(), usize::from(replaced), "{online} {asked}");
+    }
 }
 
 #[test]

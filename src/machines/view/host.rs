@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::name_of;
+use super::{CLOCK_SKEW, NodeView, name_of};
 use crate::{
     api::{
         NodeAddress, ObjectRef, State, dns_name, ip_address,
@@ -40,7 +41,10 @@ pub struct HostView {
     pub error_type: String,
     pub error: String,
     pub powered_on: bool,
+    /// When we began to install what it runs.
+    pub installed: Option<Timestamp>,
     pub addresses: Vec<Address>,
+    pub address_error: Option<String>,
 }
 
 impl From<DynamicObject> for HostView {
@@ -50,7 +54,7 @@ impl From<DynamicObject> for HostView {
         let is_set = |path: &str| !text(path).is_empty();
         let annotated = |name: &str| host.annotations().contains_key(name);
         let others = host.finalizers().iter().filter(|name| *name != machine_names::FINALIZER);
-        let declared = host.annotations().get(names::NODE_ADDRESS).and_then(|text| text.parse().ok());
+        let declared = host.annotations().get(names::NODE_ADDRESS).map(|text| text.parse::<NodeAddress>()).transpose();
         let consumer = Some(field("/spec/consumerRef")).filter(|consumer| !consumer.is_null());
         Self {
             name: name_of(&host),
@@ -74,12 +78,20 @@ impl From<DynamicObject> for HostView {
             error_type: text("/status/errorType"),
             error: text("/status/errorMessage"),
             powered_on: *field("/status/poweredOn") != false,
-            addresses: addresses(declared.unwrap_or_default(), field("/status/hardware")),
+            installed: text("/status/operationHistory/provision/start").parse().ok(),
+            address_error: declared.as_ref().err().map(ToString::to_string),
+            addresses: addresses(declared.ok().flatten().unwrap_or_default(), field("/status/hardware")),
         }
     }
 }
 
 impl HostView {
+    /// Whether a Node cannot be of the system that we installed: it is older, and has not become ready since.
+    pub fn has_replaced(&self, node: &NodeView) -> bool {
+        let last_sign = node.ready_since.unwrap_or_default().max(node.created);
+        !self.is_foreign() && self.installed.is_some_and(|installed| installed.duration_since(last_sign) > CLOCK_SKEW)
+    }
+
     /// Whether it runs a system that we did not install, and must not replace.
     pub fn is_foreign(&self) -> bool {
         self.externally_provisioned || matches!(self.state, State::ExternallyProvisioned | State::Unmanaged)

@@ -7,15 +7,41 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
 
-use super::{ClusterId, Identity};
+use super::{ClusterId, Identity, name_of};
+use crate::{api::machine::MachineSet, identity::ObjectName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DrainTarget {
     pub cluster: ClusterId,
     pub name: String,
     pub uid: String,
+    /// When its Machine was deleted.
+    pub since: Timestamp,
 }
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SetAsSeen {
+    pub name: ObjectName,
+    uid: Option<String>,
+    generation: Option<i64>,
+}
+
+impl SetAsSeen {
+    pub fn of(set: &MachineSet) -> Self {
+        Self { name: name_of(set), uid: set.uid(), generation: set.metadata.generation }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct CensusOf {
+    pub set: SetAsSeen,
+    pub selector: String,
+}
+
+/// The version of each Machine, by name. `None` if they could not be listed.
+pub struct Census(pub Option<HashMap<String, String>>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Drain {
@@ -37,6 +63,12 @@ pub trait Perishable {
 impl Perishable for Drain {
     fn fresh_for(&self) -> SignedDuration {
         SignedDuration::from_secs(if matches!(self, Self::Waiting(_)) { 1 } else { 5 })
+    }
+}
+
+impl Perishable for Census {
+    fn fresh_for(&self) -> SignedDuration {
+        SignedDuration::from_secs(1)
     }
 }
 
@@ -64,8 +96,8 @@ impl<K: Clone + Eq + Hash, T: Perishable> Jobs<K, T> {
         self.0.get(key)?.last.as_ref().map(|(_, result)| result)
     }
 
-    pub fn has(&self, key: &K) -> bool {
-        self.0.contains_key(key)
+    pub fn keys(&self) -> impl Iterator<Item = &K> {
+        self.0.keys()
     }
 
     pub fn is_empty(&self) -> bool {

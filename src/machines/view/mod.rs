@@ -17,8 +17,8 @@ use std::{
 pub use attempts::{Attempt, Attempts, Ending, Kind, Subject, Target};
 pub use host::HostView;
 pub use identity::Identity;
-use jiff::Timestamp;
-pub use jobs::{Drain, DrainTarget, Jobs, Query};
+use jiff::{SignedDuration, Timestamp};
+pub use jobs::{Census, CensusOf, Drain, DrainTarget, Jobs, Perishable, Query, SetAsSeen};
 use kube::{Resource, ResourceExt};
 pub use node::NodeView;
 pub use request::{Certificate, Purpose, Request};
@@ -29,6 +29,9 @@ use crate::{
     text,
 };
 
+/// Between this cluster and a guest.
+pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
+
 #[derive(Default)]
 pub struct View {
     pub sets: Table<MachineSet>,
@@ -37,6 +40,7 @@ pub struct View {
     pub clusters: BTreeMap<ClusterId, Cluster>,
     pub attempts: Attempts,
     pub drains: Jobs<DrainTarget, Drain>,
+    pub censuses: Jobs<CensusOf, Census>,
     pub lookups: Jobs<Query, Identity>,
 }
 
@@ -58,7 +62,10 @@ pub enum ClusterId {
 pub struct Cluster {
     pub nodes: Table<NodeView>,
     pub requests: Table<Request>,
-    last_problem: Option<String>,
+    /// That of its namespace kube-system. Empty for our own cluster.
+    pub uid: String,
+    /// It stands until a connection has lasted, so that a cluster that fails half-way does not flicker.
+    pub problem: Option<String>,
 }
 
 impl View {
@@ -77,7 +84,7 @@ impl View {
     }
 
     pub fn problem_with(&self, id: &ClusterId) -> Option<&str> {
-        self.clusters.get(id)?.problem()
+        self.clusters.get(id)?.problem.as_deref()
     }
 
     pub fn forget_settled_attempts(&mut self, now: Timestamp) {
@@ -142,23 +149,24 @@ impl fmt::Display for ClusterId {
 }
 
 impl Cluster {
-    pub fn is_up(&self) -> bool {
-        self.nodes.listed && self.requests.listed
-    }
-
-    /// `None` also while it is first being connected to.
-    pub fn problem(&self) -> Option<&str> {
-        self.last_problem.as_deref().filter(|_| !self.is_up())
+    /// While it is first being connected to, it is neither up nor has a problem.
+    fn is_up(&self) -> bool {
+        self.nodes.listed && self.requests.listed && self.problem.is_none()
     }
 
     pub fn lose(&mut self, problem: Option<String>) {
-        (self.nodes.listed, self.requests.listed, self.last_problem) = (false, false, problem);
+        (self.nodes.listed, self.requests.listed, self.problem) = (false, false, problem);
     }
 }
 
 pub fn name_of(object: &impl Resource) -> ObjectName {
     let metadata = object.meta();
     ObjectName::new(metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
+}
+
+/// `false` for what is no number, as nothing can be said of that.
+pub fn is_older(version: &str, than: &str) -> bool {
+    matches!((version.parse::<u64>(), than.parse()), (Ok(version), Ok(than)) if version < than)
 }
 
 /// The first few, for a message.
