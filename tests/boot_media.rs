@@ -118,7 +118,7 @@ impl Template {
 
     fn describe_slot(&self, offset: u64, length: u64) {
         let slot = json!({ "offset": offset, "length": length });
-        self.describe(&json!({ "version": 1, "architecture": "x86_64", "secureBoot": true, "slot": slot }));
+        self.describe(&json!({ "version": 2, "architecture": "x86_64", "secureBoot": true, "slot": slot }));
     }
 
     fn describe(&self, manifest: &Value) {
@@ -221,9 +221,9 @@ fn a_damaged_ramdisk_is_refused_with_the_remedy() {
     }
     fs::remove_file(template.dir.path().join("agent.iso")).unwrap();
     template.assert_refused("agent.iso");
-    template.describe(&json!({ "version": 2 }));
-    template.assert_refused("format 2");
     template.describe(&json!({ "version": 1 }));
+    template.assert_refused("format 1, not 2");
+    template.describe(&json!({ "version": 2 }));
     template.assert_refused("damaged");
     fs::remove_file(template.dir.path().join("ramdisk.json")).unwrap();
     template.assert_refused("ramdisk.json");

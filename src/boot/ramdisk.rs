@@ -19,7 +19,8 @@ use crate::protocol::{BootConfig, CONFIG_FILE};
 
 const MANIFEST: &str = "ramdisk.json";
 const TEMPLATE: &str = "agent.iso";
-const VERSION: u32 = 1;
+/// To be raised, here and in `hack/ramdisk`, when an older agent could not follow the orders or read the extents.
+const VERSION: u32 = 2;
 const MARKER: &[u8] = b"RACKWRIGHT-CONFIG-SLOT";
 /// The most of the template that one reader holds.
 const CHUNK_BYTES: u64 = 128 << 10;

@@ -13,7 +13,7 @@ use crate::{
     boot::{self, images::Images},
     identity::BmcAddress,
     lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, ImageState, Need, Observed, Outcome, Stored},
-    protocol::{Order, Task, coreos},
+    protocol::{Order, Task},
 };
 
 /// After this long, what has happened so far is stored, so that the host is not silent.
@@ -177,7 +177,7 @@ impl<'a> Pass<'a> {
                 let pinned = Image { checksum: digest.unwrap_or_else(|| image.checksum.clone()), ..image.clone() };
                 let mut state = image_state(images, &pinned).await;
                 if self.host.spec.installs_coreos() {
-                    state = only_coreos(images, state).await?;
+                    state = boot::coreos::examine(images, &pinned, state).await;
                 }
                 self.awaited_image = matches!(state, ImageState::Working { .. }).then_some(pinned);
                 self.seen.image = Some((image, state));
@@ -259,7 +259,8 @@ impl<'a> Pass<'a> {
     }
 
     fn has_unsaved_state(&self) -> bool {
-        *self.host.state() != self.store.stored.state()
+        let stored = &self.store.stored;
+        *self.host.state() != stored.state() || (self.host.status.powered_on && !stored.shows_power())
     }
 
     async fn save_progress(&mut self, activity: &str) -> Result<(), Halt> {
@@ -292,17 +293,6 @@ async fn image_state(images: &Images, image: &Image) -> ImageState {
     }
     let _ = timeout(SLOW, images.settled(image)).await;
     images.want(image)
-}
-
-/// The cache serves every kind of host, so it cannot refuse an image for being no CoreOS.
-async fn only_coreos(images: &Images, state: ImageState) -> Result<ImageState, Halt> {
-    let ImageState::Ready { image, .. } = &state else { return Ok(state) };
-    let head = boot::coreos::head(images, &image.id).await;
-    let head = head.map_err(|error| Halt::Failed(format!("cannot read the cached image: {error}")))?;
-    Ok(match coreos::boot_partition(&head) {
-        Ok(_) => state,
-        Err(fault) => ImageState::Failed { message: fault.to_string(), retry_at: None },
-    })
 }
 
 fn verifies_tls(spec: &HostSpec) -> bool {

@@ -21,7 +21,7 @@ pub fn stand_in_ramdisk(dir: &Path) -> Result<()> {
     iso.resize(filler.len() + SLOT_BYTES, 0);
     iso.extend(&filler);
     let slot = json!({"offset": filler.len(), "length": SLOT_BYTES});
-    let manifest = json!({"version": 1, "architecture": "x86_64", "secureBoot": true, "slot": slot});
+    let manifest = json!({"version": 2, "architecture": "x86_64", "secureBoot": true, "slot": slot});
     fs::create_dir_all(dir)
         .and_then(|()| fs::write(dir.join("agent.iso"), iso))
         .and_then(|()| fs::write(dir.join("ramdisk.json"), format!("{manifest}\n")))

@@ -14,6 +14,17 @@ pub fn paused(pass: Pass) -> Flow {
     if pass.host.annotation(names::PAUSED).is_some() { stop(Outcome::Leave) } else { Continue(()) }
 }
 
+/// Consumers fence on `status.poweredOn` even where no BMC has ever answered.
+pub fn said_to_run(pass: Pass) -> Flow {
+    let host = pass.host;
+    let unread =
+        matches!(host.state(), State::New | State::Unmanaged | State::Registering) && host.record.claim.is_none();
+    if host.spec.externally_provisioned && unread && !host.status.powered_on {
+        return pass.advance(|host| host.status.powered_on = true);
+    }
+    Continue(())
+}
+
 /// Acting on a host that we only half understand could do anything, so it is left as it is.
 pub fn readable(pass: Pass) -> Flow {
     let host = pass.host;
@@ -64,11 +75,7 @@ pub fn detached(pass: Pass) -> Flow {
 pub fn managed(pass: Pass) -> Flow {
     let host = pass.host;
     match (host.state(), host.spec.has_bmc()) {
-        (State::New | State::Unmanaged, true) => pass.advance(|host| {
-            // It is said to run, and consumers fence on this field even while the BMC has never answered.
-            host.status.powered_on |= host.spec.externally_provisioned;
-            host.enter(State::Registering, pass.now);
-        }),
+        (State::New | State::Unmanaged, true) => pass.enter(State::Registering),
         (State::New | State::Registering, false) if host.record.claim.is_none() => pass.advance(|host| {
             host.announce("Discovered", "The host has no BMC details, so it is not managed");
             host.enter(State::Unmanaged, pass.now);

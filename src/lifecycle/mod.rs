@@ -74,6 +74,7 @@ pub fn decide(host: &Host, seen: &Observed, now: Timestamp) -> Decision {
 
 fn step(pass: Pass) -> Flow {
     guards::paused(pass)?;
+    guards::said_to_run(pass)?;
     guards::readable(pass)?;
     deletion::begin(pass)?;
     inventory::import(pass)?;
@@ -90,7 +91,7 @@ fn step(pass: Pass) -> Flow {
     match pass.host.state() {
         State::Registering => states::registering::step(pass),
         State::Inspecting => states::inspecting::step(pass, &machine),
-        State::Preparing => states::preparing::step(pass),
+        State::Preparing => states::preparing::step(pass, &machine),
         State::Available => states::available::step(pass, &machine),
         State::Provisioning => states::provisioning::step(pass, &machine),
         State::Provisioned => states::provisioned::step(pass, &machine),

@@ -6,28 +6,36 @@ use std::ops::ControlFlow::Continue;
 use super::{
     Host,
     decision::{Flow, Pass},
+    record::Record,
 };
 use crate::api::{ErrorType, State, names};
 
-/// For every version that the watch brings.
-pub fn note(host: &mut Host, noted_earlier: bool) {
+/// For every version that the watch brings. `earlier` is the last version's record, if that noted a release.
+pub fn note(host: &mut Host, earlier: Option<&Record>) {
+    let for_nobody = Some(String::new());
+    let was_vacated = earlier.and_then(|record| record.os.as_ref()).is_some_and(|os| os.consumer == for_nobody);
+    let consumer = host.consumer();
     let record = &host.record;
     let heeded = [names::PAUSED, names::DETACHED].iter().all(|name| host.annotation(name).is_none())
         && host.defect.is_none()
         && !host.spec.externally_provisioned;
-    let (noted, withdrawn) = (record.released || noted_earlier, !host.spec.wants_provisioning());
+    let (noted, withdrawn) = (record.released || earlier.is_some(), !host.spec.wants_provisioning());
     host.record.released = heeded
         && match (host.state(), &record.os) {
-            // An image that comes back for the same consumer takes the order back.
+            // An image that comes back for the same consumer takes the order back, unless that had let go of the host.
             (State::Provisioned, Some(os)) => {
-                let consumer = host.consumer();
-                withdrawn || (noted && !consumer.is_empty() && os.consumer.as_ref().is_some_and(|old| *old != consumer))
+                let is_new = was_vacated || os.consumer.as_ref().is_some_and(|old| *old != consumer);
+                withdrawn || (noted && !consumer.is_empty() && is_new)
             }
             (State::Provisioning, None) => record.operation.is_some() && (withdrawn || noted),
             (State::Available, None) => record.last_failure.is_some() && (withdrawn || noted),
             (State::Deprovisioning, _) => record.released,
             _ => false,
         };
+    let vacated = host.record.released && (was_vacated || consumer.is_empty());
+    if let Some(os) = host.record.os.as_mut().filter(|_| vacated) {
+        os.consumer = for_nobody;
+    }
 }
 
 /// The note lasts until the host is available, as the record is stored ahead of the state.

@@ -78,7 +78,7 @@ impl Stored {
         reconcile_os(&mut host, latest_record.is_some() && !moved);
         inventory::recover(&mut host);
         host.defect = defects.into_iter().next();
-        release::note(&mut host, false);
+        release::note(&mut host, None);
 
         Self {
             version: meta.resource_version.unwrap_or_default(),
@@ -95,14 +95,20 @@ impl Stored {
     pub fn after(mut self, earlier: Option<&Self>) -> Self {
         // A record that has been written since has the last word.
         let revision = |stored: &Self| stored.latest_record.as_ref().map(|stamped| stamped.revision);
-        if earlier.is_some_and(|earlier| earlier.host.record.released && revision(earlier) == revision(&self)) {
-            release::note(&mut self.host, true);
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.host.record.released && revision(earlier) == revision(&self))
+        {
+            release::note(&mut self.host, Some(&earlier.host.record));
         }
         self
     }
 
     pub fn state(&self) -> State {
         self.status.as_ref().map(|status| status.provisioning.state.clone()).unwrap_or_default()
+    }
+
+    pub fn shows_power(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.powered_on)
     }
 
     /// The first write of a save: the record, and with a holder's record the finalizer.
@@ -145,12 +151,22 @@ impl Stored {
             return None;
         }
         // While it is unset, a mended status annotation can still be restored.
-        if next.defect.is_none() {
+        if next.defect.is_none() && !(kept.addressed && self.may_only_be_pruned(&status)) {
             status.last_updated = Some(stamp(now));
         }
         Some(
             json!({ "metadata": { "resourceVersion": self.version }, "status": difference(&json!(self.status), json!(status)) }),
         )
+    }
+
+    /// An older CRD drops the fields of the kept inventory that it lacks, so the status never comes to equal ours. With
+    /// the time left as it is, the API server finds nothing to store.
+    fn may_only_be_pruned(&self, wanted: &HostStatus) -> bool {
+        let Some(stored) = self.status.as_ref().filter(|stored| stored.last_updated.is_some()) else { return false };
+        let same_addresses = stored.hardware.as_ref().zip(wanted.hardware.as_ref()).is_some_and(|(old, new)| {
+            old.hostname == new.hostname && old.nics.iter().map(|nic| &nic.ip).eq(new.nics.iter().map(|nic| &nic.ip))
+        });
+        same_addresses && *wanted == HostStatus { hardware: wanted.hardware.clone(), ..stored.clone() }
     }
 
     /// The last write: annotations that asked for something go only once the status shows it.
@@ -217,7 +233,10 @@ fn restore_status(host: &mut Host, defects: &mut Vec<String>) {
     let known_defects = defects.len();
     match serde_json::from_str::<Map<String, Value>>(&text) {
         Ok(fields) => {
-            let status: HostStatus = salvage(&format!("{what}: status"), &Value::Object(fields), defects);
+            let silent_on_power = fields.get("poweredOn").is_none_or(Value::is_null);
+            let mut status: HostStatus = salvage(&format!("{what}: status"), &Value::Object(fields), defects);
+            // Consumers fence on this field, and the BMC has not answered yet.
+            status.powered_on |= silent_on_power && status.provisioning.state.is_past_registering();
             if defects.len() == known_defects {
                 host.record.restored |= status.provisioning.state.is_past_registering();
                 host.status = status;

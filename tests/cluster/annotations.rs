@@ -178,6 +178,41 @@ async fn disable_power_off_never_cuts_the_power() {
 }
 
 #[tokio::test]
+async fn a_reset_is_sent_again_only_if_the_bmc_certainly_did_not_act() {
+    let world = World::new().await;
+    for (n, code) in [(1, 500), (2, 409)] {
+        let bmc = world.bmc(n).await;
+        let host = running(&world, &format!("host-{n}"), &bmc, json!({ "disablePowerOff": true })).await;
+        bmc.inject(Fault::new(Effect::Status { code, retry_after: None }).method("POST").path("Reset").times(1));
+        host.annotate(REBOOT, Some(HARD)).await;
+        if code == 500 {
+            host.fails("power management error", "may or may not have reached the server").await;
+            host.nudge().await;
+            a_while().await;
+        } else {
+            spends(&host, REBOOT).await;
+        }
+        assert_eq!(bmc.requests().iter().filter(|request| request.path.contains("Reset")).count(), n as usize);
+    }
+}
+
+#[tokio::test]
+async fn a_server_is_shown_as_on_before_its_bmc_is_asked_to_start_it() {
+    let world = World::new().await;
+    let bmc = world.bmc(1).await;
+    let host = running(&world, "host", &bmc, json!({ "online": false })).await;
+    host.shows_power(false).await;
+    bmc.inject(Fault::new(Effect::ActThenDrop).method("POST").path("Reset"));
+    let before = host.version().await;
+    host.edit(json!({ "online": true })).await;
+    host.shows_power(true).await;
+    assert!(bmc.server(0).powered_on());
+    let versions = host.versions_since(&before).await;
+    let first = versions.iter().find(|host| host["status"]["poweredOn"] == true).unwrap();
+    assert_eq!(Host::condition(&first["status"], "Progressing")["message"], "Powering on");
+}
+
+#[tokio::test]
 async fn hardware_details_stand_in_for_inspection_and_faults_are_named() {
     let world = World::with_ramdisk(&[]).await;
     let bmc = world.bmc(1).await;

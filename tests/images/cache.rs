@@ -5,8 +5,13 @@ use std::{fs, os::unix::fs::FileExt, time::Duration};
 use futures::TryStreamExt;
 use rackwright::{
     api::Image,
-    boot::images::{Images, OpenError, Status, Tuning},
+    boot::{
+        coreos,
+        images::{Images, OpenError, Status, Tuning},
+    },
+    protocol::extents::{HEADER_BYTES, Header},
 };
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::support::*;
 
@@ -70,6 +75,34 @@ async fn a_damaged_entry_is_never_served_and_is_fetched_again() {
         assert_gives(&images, &image, &disk).await;
         assert_eq!(site.files.fetches(), 3 + 2 * number);
     }
+}
+
+#[tokio::test]
+async fn an_entry_that_does_not_decompress_is_a_failure_and_is_fetched_again() {
+    const RECORD: usize = 512;
+    let site = Site::new().await;
+    let tuning = Tuning { first_retry: Duration::from_millis(100), ..Tuning::default() };
+    let (images, image) = (site.open_with(64 * MIB, tuning).await, site.image("disk.raw"));
+    ready(&images, &image).await;
+
+    // With the hashes put right, as if another compressor had written it.
+    let path = &site.cached_files()[0];
+    let mut file = fs::read(path).unwrap();
+    let (frame, rest) = file[RECORD..].split_at_mut(32);
+    let body = &mut rest[..u64::from_le_bytes(*frame.first_chunk().unwrap()) as usize];
+    let header = Header::from_bytes(body.first_chunk().unwrap()).unwrap();
+    assert!(header.is_compressed());
+    body[HEADER_BYTES..][..header.payload_length as usize].fill(0xff);
+    frame[16..24].copy_from_slice(&xxh3_64(body).to_le_bytes());
+    let seal = xxh3_64_with_seed(&frame[..24], RECORD as u64);
+    frame[24..].copy_from_slice(&seal.to_le_bytes());
+    fs::write(path, file).unwrap();
+
+    let status = coreos::examine(&images, &image, images.want(&image)).await;
+    let Status::Failed { message, retry_at: Some(_) } = status else { panic!("{status:?}") };
+    assert!(message.contains("cannot be read") && site.cached_files().is_empty(), "{message}");
+    eventually(|| matches!(images.want(&image), Status::Ready { .. }).then_some(())).await;
+    assert_gives(&images, &image, &site.read("disk.raw")).await;
 }
 
 #[tokio::test]

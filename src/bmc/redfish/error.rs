@@ -66,6 +66,9 @@ pub enum Error {
     Status { status: u16, request: String, detail: String },
     #[error("{0}")]
     Unable(String),
+    /// Of a write that must not be repeated, so never a refusal.
+    #[error("{0}")]
+    MayHaveActed(Box<Error>),
 }
 
 impl Error {
@@ -84,6 +87,15 @@ impl Error {
             Self::Status { status, .. } => !matches!(status, 408 | 429 | 502..=504),
             Self::Unable(_) => true,
             _ => false,
+        }
+    }
+
+    /// A BMC may fail after it has done what was asked.
+    pub fn of_unrepeatable_write(self) -> Self {
+        match self {
+            Self::Status { status: 400..500, .. } => self,
+            _ if self.is_refusal() => Self::MayHaveActed(Box::new(self)),
+            _ => self,
         }
     }
 

@@ -22,16 +22,19 @@ impl Redfish {
         if power_of(&body) == goal {
             return Ok(());
         }
-        self.reset(&body, choices).await
+        let (target, request) = self.reset_request(&body, choices).await?;
+        self.post(target, &request, TIMEOUT).await
     }
 
     /// Never PowerCycle: this is for servers whose power must not be cut.
     pub(super) async fn restart(&self, system: &str, graceful: bool) -> Result<()> {
         let choices: &[&str] = if graceful { &["GracefulRestart", "ForceRestart"] } else { &["ForceRestart"] };
-        self.reset(&self.get(system).await?.body, choices).await
+        let body = self.get(system).await?.body;
+        let (target, request) = self.reset_request(&body, choices).await?;
+        self.post(target, &request, TIMEOUT).await.map_err(Error::of_unrepeatable_write)
     }
 
-    async fn reset(&self, system: &Value, choices: &[&str]) -> Result<()> {
+    async fn reset_request<'a>(&self, system: &'a Value, choices: &[&str]) -> Result<(&'a str, Value)> {
         let action = reset_action(system);
         let target =
             action["target"].as_str().ok_or_else(|| Error::Unable("offers no reset action for this system".into()))?;
@@ -39,7 +42,7 @@ impl Redfish {
         let Some(reset_type) = choices.iter().find(|choice| allows(&allowed, choice)) else {
             return Err(Error::Unable(format!("does not offer the reset type {}", choices.join(" or "))));
         };
-        self.post(target, &json!({ "ResetType": reset_type }), TIMEOUT).await
+        Ok((target, json!({ "ResetType": reset_type })))
     }
 
     async fn allowed_reset_types(&self, action: &Value) -> Result<Value> {

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::api::dns_name;
+use crate::{api::dns_name, text};
 
 /// The kernel's limit.
 const MAX_HOSTNAME_BYTES: usize = 64;
@@ -16,18 +16,29 @@ pub enum Error {
          Butane"
     )]
     NotJson { line: usize, column: usize },
+    #[error("is no Ignition config: it is not text in UTF-8 or UTF-16")]
+    NotText,
+    #[error("is no Ignition config: its ignition.version must be three numbers, as in 3.2.0")]
+    MalformedVersion,
     #[error("is no Ignition config: it has no ignition.version")]
     NoVersion,
     #[error("is an Ignition config of another version than 3, which CoreOS cannot read; convert it")]
     OtherVersion,
 }
 
-/// Only the image's own Ignition knows which versions and fields it takes, so the rest is left to it.
-pub fn check(config: &[u8]) -> Result<(), Error> {
-    let config: Value = serde_json::from_slice(config)
-        .map_err(|error| Error::NotJson { line: error.line(), column: error.column() })?;
+/// Only the image's own Ignition knows which versions and fields it takes, so the rest is left to it. It reads
+/// only plain UTF-8, which is what this gives.
+pub fn check(bytes: &[u8]) -> Result<String, Error> {
+    let text = text::decode(bytes).ok_or(Error::NotText)?;
+    let config: Value =
+        serde_json::from_str(&text).map_err(|error| Error::NotJson { line: error.line(), column: error.column() })?;
     let version = config["ignition"]["version"].as_str().ok_or(Error::NoVersion)?;
-    if version.starts_with("3.") { Ok(()) } else { Err(Error::OtherVersion) }
+    let parts: Vec<&str> = version.strip_suffix("-experimental").unwrap_or(version).split('.').collect();
+    let is_number = |part: &&str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if parts.len() != 3 || !parts.iter().all(is_number) {
+        return Err(Error::MalformedVersion);
+    }
+    if parts[0] == "3" { Ok(text) } else { Err(Error::OtherVersion) }
 }
 
 /// The name as the machine would have it, if it can.
@@ -53,10 +64,19 @@ mod tests {
 
     #[test]
     fn only_version_3_passes_and_no_refusal_quotes_it() {
-        assert_eq!(check(br#" {"ignition": {"version": "3.6.0-experimental"}, "new": 1}"#), Ok(()));
+        let clean = r#" {"ignition": {"version": "3.6.0-experimental"}, "new": "é"}"#;
+        let marked = format!("\u{feff}{clean}");
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [clean.as_bytes(), marked.as_bytes(), &utf16] {
+            assert_eq!(check(saved).as_deref(), Ok(clean));
+        }
+        assert_eq!(check(b"\x1f\x8b\x08"), Err(Error::NotText));
+        for version in ["3.2", "3.x ", "3.2.0 ", "3.2.", "3.2.0.1", "3.+2.0", "3.2.0-beta"] {
+            let config = json!({ "ignition": { "version": version } }).to_string();
+            assert_eq!(check(config.as_bytes()), Err(Error::MalformedVersion), "{version}");
+        }
         for (config, words) in [
             ("#cloud-config\npassword: hunter2", "not JSON (line 1, column 1)"),
-            ("\u{feff}{\"ignition\": {\"version\": \"3.2.0\"}}", "not JSON"),
             ("", "not JSON"),
             ("\"hunter2\"", "no ignition.version"),
             (r#"{"ignition": ["hunter2"]}"#, "no ignition.version"),

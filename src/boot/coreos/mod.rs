@@ -6,17 +6,40 @@ pub mod stream;
 
 use std::io;
 
+use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
-use super::images::Images;
-use crate::protocol::{
-    coreos::HEAD_BYTES,
-    extents::{self, HEADER_BYTES, Header},
+use super::images::{Images, Status};
+use crate::{
+    api::Image,
+    protocol::{
+        coreos::{HEAD_BYTES, boot_partition},
+        extents::{self, HEADER_BYTES, Header},
+    },
 };
 
+/// The cache serves every kind of host, so it cannot refuse an image for being no CoreOS.
+pub async fn examine(images: &Images, wanted: &Image, status: Status) -> Status {
+    let Status::Ready { image, .. } = &status else { return status };
+    match head(images, &image.id).await.map(|head| boot_partition(&head)) {
+        Ok(Ok(_)) => status,
+        Ok(Err(fault)) => Status::Failed { message: fault.to_string(), retry_at: None },
+        Err(error) => {
+            images.discard(&image.id, error);
+            match images.want(wanted) {
+                // Fetched again meanwhile, and not examined yet.
+                Status::Ready { .. } => {
+                    Status::Working { step: "Checking the cached image", percent: None, since: Timestamp::now() }
+                }
+                other => other,
+            }
+        }
+    }
+}
+
 /// The start of a cached image, which has its partition table.
-pub async fn head(images: &Images, id: &str) -> io::Result<Vec<u8>> {
+async fn head(images: &Images, id: &str) -> io::Result<Vec<u8>> {
     let damaged = || io::Error::other(extents::Damaged);
     let mut stream = StreamReader::new(images.stream(id, 0).await?.ok_or(io::ErrorKind::NotFound)?);
     let mut head = vec![0; HEAD_BYTES];

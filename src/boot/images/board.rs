@@ -80,6 +80,15 @@ impl Board {
         Status::Failed { message, retry_at: due.map(wall_clock) }
     }
 
+    pub fn discard(&self, id: String, error: Error) {
+        let images = &mut lock(&self.slots).images;
+        // Work that is running has already found the entry gone.
+        if images.get(&id).is_some_and(|slot| slot.running.is_none()) {
+            self.workshop.store.delete(&Name::packed(&id));
+            self.end(images, &id, Err(error));
+        }
+    }
+
     fn ask_through_sums(self: &Arc<Self>, slots: &mut Slots, lookup: &Lookup, asker: Asker) -> Answer {
         let now = Instant::now();
         let slot = asked(&mut slots.lookups, lookup, now);

@@ -26,7 +26,7 @@ use crate::protocol::{
 pub const WINDOW_BYTES: usize = MAX_EXTENT_BYTES as usize / 2;
 const MAX_BODY_BYTES: usize = WINDOW_BYTES + WINDOW_BYTES / BLOCK_BYTES as usize * HEADER_BYTES;
 /// To be raised when this layout or that of the extents changes.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const FRAME_BYTES: usize = 32;
 /// The summary is written last, into room kept for it.
 const SUMMARY_BYTES: usize = 480;

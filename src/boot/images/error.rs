@@ -42,6 +42,8 @@ pub enum Error {
     DiskFull,
     #[error("the image cache cannot use its disk: {0}")]
     Io(io::Error),
+    #[error("the cached image cannot be read ({0}), so it will be fetched again; check the cache's disk")]
+    Unreadable(io::Error),
     #[error("the work on the image was stopped")]
     Stopped,
     #[error("the work on the image crashed; see the controller's log")]
@@ -70,6 +72,7 @@ impl Error {
             | Self::CacheFull { .. }
             | Self::DiskFull
             | Self::Io(_)
+            | Self::Unreadable(_)
             | Self::Crashed => Retry::Costly,
         }
     }

@@ -119,6 +119,11 @@ impl Images {
     pub async fn stream(&self, id: &str, from: u64) -> io::Result<Option<BoxStream<'static, io::Result<Bytes>>>> {
         entry::stream(self.0.workshop.store.clone(), id.to_owned(), from).await
     }
+
+    /// Drops an entry that its reader cannot use. [`Self::want`] gives that as a failure until the retry is due.
+    pub fn discard(&self, id: &str, cause: io::Error) {
+        self.0.discard(id.to_owned(), error::Error::Unreadable(cause));
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

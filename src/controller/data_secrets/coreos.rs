@@ -16,7 +16,7 @@ use crate::{
 
 pub async fn boot_files(client: &Client, host: &Host) -> Result<BootFiles, String> {
     let spec = &host.spec;
-    let config = |bytes: &[u8]| ignition::check(bytes).map(|()| bytes.to_vec()).map_err(|error| error.to_string());
+    let config = |bytes: &[u8]| ignition::check(bytes).map(String::into_bytes).map_err(|error| error.to_string());
     let user = read(client, host, Source::named("userData", &spec.user_data), config).await?;
     let given = read(client, host, Source::named("metaData", &spec.meta_data), given_hostname).await?.flatten();
     let network = |bytes: &[u8]| match config_drive::json_map(bytes) {

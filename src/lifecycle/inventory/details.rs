@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{self, Hardware, State, names},
+    api::{self, Hardware, State, dns_name, ip_address, names},
     identity::Mac,
     lifecycle::{
         Host,
@@ -69,11 +69,19 @@ impl Host {
 
 /// One value that the schema refuses would keep the whole status from being written.
 pub fn storable(found: &Hardware) -> Hardware {
-    let mut hardware = found.clone();
+    let mut hardware = trimmed(found.clone());
     for nic in &mut hardware.nics {
         nic.mac = nic.mac.parse::<Mac>().map(|mac| mac.to_string()).unwrap_or_default();
         nic.vlans.retain(|vlan| is_vlan(vlan.id));
         nic.vlan_id = if is_vlan(nic.vlan_id) { nic.vlan_id } else { 0 };
+    }
+    hardware
+}
+
+fn trimmed(mut hardware: Hardware) -> Hardware {
+    let addresses = hardware.nics.iter_mut().flat_map(|nic| [&mut nic.ip, &mut nic.mac]);
+    for text in addresses.chain([&mut hardware.hostname]) {
+        *text = text.trim().to_owned();
     }
     hardware
 }
@@ -89,7 +97,14 @@ fn parse(text: &str) -> Result<Hardware, String> {
     let status = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
     conform("hardware", &mut value, &status["properties"]["hardware"])?;
     let hardware = Hardware::deserialize(value).map_err(|error| format!("it is not like status.hardware ({error})"))?;
+    let hardware = trimmed(hardware);
+    if !hardware.hostname.is_empty() && dns_name(&hardware.hostname).is_none() {
+        return Err(format!("the hostname {:?} is not a DNS name", hardware.hostname));
+    }
     for nic in &hardware.nics {
+        if !nic.ip.is_empty() && ip_address(&nic.ip).is_none() {
+            return Err(format!("the ip {:?} is not a bare IP address", nic.ip));
+        }
         if !nic.mac.is_empty() && nic.mac.parse::<Mac>().is_err() {
             return Err(format!("{:?} is not a MAC address", nic.mac));
         }
@@ -133,10 +148,18 @@ mod tests {
             (r#"{"storage": [{"type": "tape"}]}"#, "tape"),
             (r#"{"nics": [{"mac": "52:54"}]}"#, "\"52:54\" is not a MAC"),
             (r#"{"nics": [{"vlans": [{"id": 4095}]}]}"#, "VLAN 4095"),
+            (r#"{"nics": [{"ip": "192.0.2.64/24"}]}"#, "ip \"192.0.2.64/24\" is not"),
+            (r#"{"hostname": "node 6"}"#, "hostname \"node 6\" is not"),
         ] {
             let fault = parse(text).unwrap_err();
             assert!(fault.contains(words), "{text}: {fault}");
         }
+    }
+
+    #[test]
+    fn white_space_around_an_address_is_removed() {
+        let hardware = parse(r#"{"hostname": "Node-6 ", "nics": [{"ip": " 192.0.2.6\n"}, {"ip": " "}]}"#).unwrap();
+        assert_eq!([&hardware.hostname, &hardware.nics[0].ip, &hardware.nics[1].ip], ["Node-6", "192.0.2.6", ""]);
     }
 
     #[test]

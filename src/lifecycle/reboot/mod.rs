@@ -110,6 +110,14 @@ pub fn discard(host: &mut Host) {
     }
 }
 
+/// For a host that is about to count as provisioned. Saved by itself, as annotations go only after the state is stored.
+pub fn discard_if_ignored(pass: Pass) -> Flow {
+    match pass.host.annotation(names::REBOOT) {
+        Some(value) if !counts(pass.host, value) => pass.save(discard),
+        _ => Continue(()),
+    }
+}
+
 /// Comes before the BMC is read, which may fail.
 pub fn note(pass: Pass) -> Flow {
     let host = pass.host;
@@ -138,9 +146,8 @@ pub fn interrupt_work(pass: Pass, machine: &Verified) -> Flow {
     if !matches!(host.state(), State::Inspecting | State::Provisioning | State::Deprovisioning) {
         return Continue(());
     }
-    if *host.state() == State::Provisioning && host.annotation(names::REBOOT).is_some_and(|value| !counts(host, value))
-    {
-        return pass.save(discard);
+    if *host.state() == State::Provisioning {
+        discard_if_ignored(pass)?;
     }
     let Some(request) = Request::of(host).filter(|_| !host.deleted && host.record.stranger.is_none()) else {
         return Continue(());
@@ -157,6 +164,9 @@ pub fn interrupt_work(pass: Pass, machine: &Verified) -> Flow {
 
 pub fn warnings(host: &Host) -> impl Iterator<Item = String> {
     let warning = |(key, value)| match counts(host, value) {
+        true if matches!(host.state(), State::Unmanaged | State::Registering) => {
+            Some(format!("the annotation {key} has no effect until the host is registered"))
+        }
         true => complaint(key, value),
         false => Some(format!("the annotation {key} needs {{\"force\": true}} on a host that is not provisioned")),
     };

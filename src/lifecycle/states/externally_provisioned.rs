@@ -9,7 +9,7 @@ use crate::{
     lifecycle::{
         Host, agent,
         decision::{Flow, Pass, Verified},
-        power,
+        power, reboot,
         record::{Os, Step},
     },
 };
@@ -22,6 +22,7 @@ pub fn take_over(pass: Pass) -> Flow {
         State::Inspecting | State::Preparing | State::Available | State::Provisioning | State::Provisioned
     );
     if pass.host.spec.externally_provisioned && can_leave {
+        reboot::discard_if_ignored(pass)?;
         pass.advance(|host| enter(host, pass.now))
     } else {
         Continue(())

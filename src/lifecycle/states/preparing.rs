@@ -1,16 +1,23 @@
 //! `preparing`: a host that asks for RAID or BIOS settings must not become available without them.
 
+use super::available;
 use crate::{
     api::{ErrorType, FirmwareConfig, State},
     lifecycle::{
         Host,
-        decision::{Flow, Pass, Retry, fail},
-        profiles,
+        decision::{Flow, Pass, Retry, Verified, fail},
+        profiles, reboot,
     },
 };
 
-pub fn step(pass: Pass) -> Flow {
-    if let Some(field) = unsupported(pass.host) {
+pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    let (host, record) = (pass.host, &pass.host.record);
+    if let Some(field) = unsupported(host) {
+        // A forced reboot needs both halves. `online: false` alone stops nothing, as somebody may be in the set-up.
+        let power_matters = host.spec.online || record.power.is_some() || reboot::Request::of(host).is_some();
+        if power_matters && record.os.is_none() && record.operation.is_none() {
+            available::idle(pass, machine)?;
+        }
         let message = format!("{field} is not supported yet; set the server up by other means and remove the field");
         return fail(ErrorType::Preparation, message, Retry::OnChange);
     }

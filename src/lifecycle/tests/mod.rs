@@ -4,6 +4,7 @@
 mod disk_image;
 mod inventory;
 mod live_iso;
+mod power;
 mod reboot;
 
 use std::sync::Arc;
@@ -27,6 +28,8 @@ struct Server {
     boots_from_cd: bool,
     ignores: Vec<PowerRequest>,
     failure: Option<BmcFailure>,
+    refuses_to_start: bool,
+    dies_after_a_request: bool,
     refuses_cd: bool,
     refuses_override: bool,
     refuses_a_second_shutdown: bool,
@@ -249,12 +252,17 @@ impl Server {
             Effect::Power(PowerRequest::Shutdown) if self.refuses_a_second_shutdown && !self.requests.is_empty() => {
                 return refusal;
             }
+            Effect::Power(PowerRequest::On) if self.refuses_to_start => return refusal,
             Effect::Power(request) => {
                 self.requests.push(*request);
                 if !self.ignores.contains(request) {
                     self.on = *request == PowerRequest::On;
                     self.agent = (self.on && self.cd && self.boots_from_cd).then(Agent::default);
                     self.cd_boots += usize::from(self.agent.is_some());
+                }
+                if self.dies_after_a_request {
+                    self.failure = Some(BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
+                    return self.failure.clone().map_or(Ok(()), Err);
                 }
             }
             Effect::Restart { .. } => self.restarts += 1,

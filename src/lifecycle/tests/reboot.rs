@@ -59,7 +59,7 @@ fn a_server_that_is_still_starting_is_not_shown_as_fenced() {
     let mut bench = annotated(provisioned(), json!({ PLAIN: HARD }));
     bench.server.ignores = vec![On];
     bench.run_for(2);
-    assert!(!bench.host().status.powered_on);
+    assert!(!bench.server.on && bench.host().status.powered_on);
     let mut bench = annotated(bench, json!({ KEYED: HARD }));
     bench.run_for(5);
     assert!(bench.host().status.powered_on);
@@ -112,6 +112,40 @@ fn a_hold_does_not_keep_a_host_from_being_deprovisioned_and_the_plain_form_does_
     let host = bench.host();
     assert_eq!((host.state(), host.annotation(PLAIN), host.annotation(KEYED)), (&State::Available, None, Some("")));
     assert_eq!(bench.server.requests, [ForceOff, On]);
+}
+
+#[test]
+fn a_request_that_was_ignored_does_not_strike_a_system_that_is_adopted_later() {
+    let setup = || {
+        let mut bench = annotated(running(json!({})), json!({ PLAIN: "" }));
+        bench.run_for(1);
+        bench.edit(json!({ "spec": { "externallyProvisioned": true } }));
+        bench
+    };
+    for crash_after in 1..8 {
+        let mut bench = Bench { fuse: Some(crash_after), ..setup() };
+        bench.run_for(120);
+        assert_eq!((bench.host().state(), bench.host().annotation(PLAIN)), (&State::ExternallyProvisioned, None));
+        assert_eq!(bench.server.requests, []);
+    }
+}
+
+#[test]
+fn force_reboots_a_host_with_a_preparation_error() {
+    let stuck = || running(json!({ "firmware": { "sriovEnabled": true } }));
+    with_a_crash_after_each_write(
+        || annotated(stuck(), json!({ PLAIN: FORCE })),
+        |bench| {
+            assert_eq!((&bench.server.requests[..], bench.host().annotation(PLAIN)), (&[Shutdown, On][..], None));
+            assert_eq!(bench.host().status.error_type, Some(ErrorType::Preparation));
+        },
+    );
+}
+
+fn running(spec: Value) -> Bench {
+    let mut bench = Bench { server: Server { on: true, ..Server::default() }, ..Bench::new(spec) };
+    bench.run_for(1);
+    bench
 }
 
 fn writing() -> Bench {
