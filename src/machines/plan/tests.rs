@@ -289,9 +289,12 @@ fn at(ip: &str) -> Value {
 }
 
 #[test]
-fn an_ip_and_a_name_that_disagree_link_nothing_and_hold_the_deletion() {
+fn a_node_with_one_machines_ip_and_anothers_name_is_not_linked_and_holds_the_deletion() {
     let mut view = installed(json!({ "metadata": { "deletionTimestamp": START } }));
-    put_node(&mut view, "a", at("192.0.2.2"));
+    put_host(&mut view, "b", "10", "provisioned", Some("n"));
+    let addresses = json!([{ "type": "InternalIP", "address": "192.0.2.2" }, { "type": "Hostname", "address": "b" }]);
+    let spec = json!({ "providerID": "baremetalhost:///ns/b/uid-b" });
+    put_machine(&mut view, "n", json!({ "spec": spec, "status": { "addresses": addresses } }));
     put_node(&mut view, "b", at("192.0.2.1"));
     let status = status(&view, "m");
     assert_eq!([reason(&status, "NodeLinked"), reason(&status, "Drained")], ["Ambiguous", "NodeUnknown"]);

@@ -76,11 +76,11 @@ impl<'a, 'b> Matching<'a, 'b> {
     fn weigh(&mut self, evidence: Evidence, links: &mut Links<'a>) {
         let mut found = self.fits(evidence, links);
         if evidence == Ip {
-            // DHCP hands addresses on, so an IP does not overrule a name that points to another Node.
-            for (by_ip, by_name) in found.iter_mut().zip(self.fits(Name, links)) {
-                if !by_ip.is_empty() && !by_name.keys().any(|name| by_ip.contains_key(name)) {
-                    by_ip.extend(by_name);
-                }
+            // DHCP hands addresses on, so a Node with one Machine's IP and another's name is in dispute.
+            let by_ip: HashSet<&str> = found.iter().flat_map(|nodes| nodes.keys().copied()).collect();
+            for ((seeker, nodes), by_name) in self.seekers.iter().zip(&mut found).zip(self.fits(Name, links)) {
+                let has_ips = !seeker.identity.ips.is_empty();
+                nodes.extend(by_name.into_iter().filter(|(name, _)| has_ips && by_ip.contains(name)));
             }
         }
         let mut suitors = HashMap::<_, Vec<_>>::new();
