@@ -8,13 +8,16 @@ use kube::{
     api::{ApiResource, DynamicObject, Patch, PatchParams},
 };
 use serde_json::Value;
-use tokio::task::JoinHandle;
+use tokio::{sync::Semaphore, task::JoinHandle};
 
 use super::{ApiError, Context, call, events, pass::Halt, secrets};
 use crate::{
     api::BareMetalHost,
     lifecycle::{self, Host, Stored},
 };
+
+/// More would not be served sooner, and would crowd out the API server's other clients, our consumers among them.
+static WRITES: Semaphore = Semaphore::const_new(8);
 
 pub struct Store<'a> {
     context: &'a Arc<Context>,
@@ -90,6 +93,7 @@ impl<'a> Store<'a> {
 
     async fn patch(&mut self, part: Part, patch: Value) -> Result<(), ApiError> {
         let (name, patch) = (&self.stored.host.name.name, Patch::Merge(patch));
+        let _turn = WRITES.acquire().await;
         let object = match part {
             Part::Metadata => call(self.api.patch(name, &parameters(), &patch)).await?,
             Part::Status => call(self.api.patch_status(name, &parameters(), &patch)).await?,

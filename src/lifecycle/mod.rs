@@ -62,7 +62,7 @@ pub fn decide(host: &Host, seen: &Observed, now: Timestamp) -> Decision {
             Decision::Advance(pass.changed(agent::end_boot))
         }
         Break(Decision::Stop(Outcome::Fail(_) | Outcome::Unmanaged | Outcome::Detached))
-            if reboot::shows_unproven_off(host) =>
+            if reboot::shows_unproven_off(host) || power::may_have_started(pass) =>
         {
             Decision::Advance(pass.changed(|host| host.status.powered_on = true))
         }

@@ -19,8 +19,6 @@ const SWITCH_LIMIT: SignedDuration = SignedDuration::from_secs(120);
 const DOUBT: SignedDuration = SignedDuration::from_secs(5);
 /// Some BMCs go on showing the old state for a while after saying yes.
 const LAG: SignedDuration = SignedDuration::from_secs(30);
-/// Longer than the wait between two attempts to start a server.
-const START_DOUBT: SignedDuration = SignedDuration::from_mins(15);
 const UNANSWERED_SHUTDOWNS: u32 = 3;
 
 /// Comes before the BMC is read again, which may fail.
@@ -38,14 +36,20 @@ pub fn is_under_way(host: &Host) -> bool {
     host.record.power.as_ref().is_some_and(|change| change.accepted)
 }
 
-/// Consumers fence on `status.poweredOn`, so a machine is "on" until it is certainly off. One that we are trying
-/// to start is not, even between attempts: the field would otherwise flap with each.
+/// We have asked for a start, and cannot see what came of it.
+pub fn may_have_started(pass: Pass) -> bool {
+    !pass.host.status.powered_on && is_starting(pass.host) && !matches!(pass.seen.reading, Some(Ok(_)))
+}
+
+fn is_starting(host: &Host) -> bool {
+    host.record.power.as_ref().is_some_and(|change| change.request == PowerRequest::On)
+}
+
+/// Consumers fence on `status.poweredOn`, so a machine is "on" until it is certainly off.
 pub fn show(pass: Pass, power: Power) -> Flow {
     let host = pass.host;
-    let starting =
-        |change: &PowerChange| change.request == PowerRequest::On && pass.now < after(change.since, START_DOUBT);
-    let on = power != Power::Off || host.record.power.as_ref().is_some_and(starting);
     let asked = reboot::is_annotated(host);
+    let on = power != Power::Off || (asked && is_starting(host));
     let note = |host: &mut Host| (host.status.powered_on, host.record.seen_off) = (on, asked && !on);
     match power {
         Power::Unknown => Continue(()),
@@ -155,13 +159,7 @@ fn pursue(pass: Pass, machine: &Verified, change: &PowerChange) -> Flow {
 fn send(pass: Pass, machine: &Verified, request: PowerRequest) -> Flow {
     let earlier = pass.host.record.power.as_ref().filter(|change| change.request == request);
     let change = unsent(pass, request, earlier.map_or(0, |change| change.attempts).saturating_add(1));
-    pass.perform(machine, Effect::Power(request), request.activity(), |host| {
-        host.record.power = Some(change);
-        // The BMC may act and never answer again.
-        if request == PowerRequest::On {
-            (host.status.powered_on, host.record.seen_off) = (true, false);
-        }
-    })
+    pass.perform(machine, Effect::Power(request), request.activity(), |host| host.record.power = Some(change))
 }
 
 fn accept(pass: Pass, change: &PowerChange) -> Flow {

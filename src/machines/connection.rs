@@ -5,8 +5,7 @@ use tokio::sync::Semaphore;
 
 pub struct Connection {
     pub client: Client,
-    /// For the writes that get a Machine its host. They go out together, ahead of reports and of the many writes
-    /// with which each claimed host answers.
+    /// For the writes that get a Machine its host. They do not queue behind reports.
     pub urgent: Semaphore,
     pub routine: Semaphore,
 }
@@ -16,6 +15,6 @@ impl Connection {
         // The client would take a disruption budget's refusal for a passing overload, and hide its message.
         config.default_retry = false;
         let client = Client::try_from(config)?;
-        Ok(Self { client, urgent: Semaphore::new(256), routine: Semaphore::new(4) })
+        Ok(Self { client, urgent: Semaphore::new(96), routine: Semaphore::new(4) })
     }
 }

@@ -23,18 +23,16 @@ fn a_bmc_that_dies_as_it_starts_the_server_leaves_it_shown_as_on() {
 }
 
 #[test]
-fn a_server_that_does_not_start_is_shown_as_on_until_we_stop_trying() {
+fn a_server_that_does_not_start_is_shown_as_off() {
     for refuses in [false, true] {
         let mut bench = switched_off();
         (bench.server.refuses_to_start, bench.server.ignores) = (refuses, vec![PowerRequest::On]);
         set_online(&mut bench, true);
         for _ in 0..200 {
             bench.run_for(10);
-            assert!(bench.host().status.powered_on, "refuses: {refuses}");
+            assert!(!bench.host().status.powered_on, "refuses: {refuses}");
         }
         assert_eq!(bench.host().status.error_type, Some(ErrorType::PowerManagement));
-        set_online(&mut bench, false);
-        assert!(!bench.host().status.powered_on);
     }
 }
 

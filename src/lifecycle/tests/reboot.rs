@@ -59,7 +59,7 @@ fn a_server_that_is_still_starting_is_not_shown_as_fenced() {
     let mut bench = annotated(provisioned(), json!({ PLAIN: HARD }));
     bench.server.ignores = vec![On];
     bench.run_for(2);
-    assert!(!bench.server.on && bench.host().status.powered_on);
+    assert!(!bench.host().status.powered_on);
     let mut bench = annotated(bench, json!({ KEYED: HARD }));
     bench.run_for(5);
     assert!(bench.host().status.powered_on);
