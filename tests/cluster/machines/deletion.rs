@@ -161,3 +161,18 @@ async fn control_plane_nodes_are_drained_one_at_a_time() {
     sooner.2.force_delete().await;
     is_evicted(&later.2).await;
 }
+
+#[tokio::test]
+async fn a_pod_that_tolerates_the_cordon_is_evicted_once_and_not_for_ever() {
+    let world = World::with_machine_api(&[]).await;
+    let (machine, node) = world.running(1, json!({})).await;
+    let tolerant = json!({ "spec": { "tolerations": [{ "operator": "Exists" }] } });
+    let first = pod(&world.client, &world.namespace, "first", &node, tolerant.clone()).await;
+    machine.delete().await;
+    is_evicted(&first).await;
+    a_while().await;
+    let replacement = pod(&world.client, &world.namespace, "replacement", &node, tolerant).await;
+    first.force_delete().await;
+    machine.goes().await;
+    assert!(!is_deleted(&replacement.get().await));
+}

@@ -186,3 +186,28 @@ async fn a_kubeconfig_that_runs_commands_or_reads_files_is_refused_and_a_rotated
     let shown = world.kubectl(&["get", "machines,events", "-o", "json"]) + &world.log();
     assert!(!shown.contains(&token) && !shown.contains("hunter2"));
 }
+
+#[tokio::test]
+async fn the_shipped_role_is_enough_and_a_kubeconfig_for_another_cluster_takes_no_node_there() {
+    let world = World::with_machine_api(&[]).await;
+    let (guest, other) = (Guest::start(&world).await, Guest::start(&world).await);
+    let (node, namesake) = (join(&guest.client, 1).await, join(&other.client, 1).await);
+    let token = guest.kubectl(&["create", "token", "rackwright", "--namespace", "rackwright-system"]);
+    let kubeconfig = guest.kubeconfig(json!({}), json!({ "token": token }));
+    world.put_secret("guest", json!({ "kubeconfig": kubeconfig })).await;
+    let machine = world.adopted("machine", &ip(1), in_guest("guest")).await;
+    machine.has_condition("GuestReachable", "False", "rackwright-nodes").await;
+    guest.kubectl(&["apply", "-f", "config/machine-api/rbac.yaml"]);
+    world.are_linked(&machine, &node).await;
+
+    other.publish(&world, "guest", "kubeconfig").await;
+    machine.has_condition("NodeLinked", "Unknown", "another cluster").await;
+    machine.delete().await;
+    machine.has_condition("Drained", "False", "another cluster").await;
+    namesake.is_unmarked().await;
+
+    world.put_secret("guest", json!({ "kubeconfig": kubeconfig })).await;
+    machine.goes().await;
+    assert!(node.get().await.is_null() && !is_cordoned(&namesake.get().await));
+    guest.kubectl(&["delete", "-f", "config/machine-api/rbac.yaml"]);
+}

@@ -193,3 +193,15 @@ async fn an_autoscaled_set_has_as_many_replicas_as_there_are_hosts_for_it() {
     a_while().await;
     assert_eq!(set.get().await["spec"]["replicas"], 1);
 }
+
+#[tokio::test]
+async fn a_set_that_is_given_to_cluster_api_does_nothing_and_says_so() {
+    let world = World::with_machine_api(&[]).await;
+    let set = world.machine_set("workers", 0, world.template(json!({}))).await;
+    set.edit(json!({ "authoritativeAPI": "ClusterAPI", "replicas": 1 })).await;
+    set.has_condition("Paused", "True", "authoritativeAPI").await;
+    a_while().await;
+    assert!(world.machines().list().await.is_empty());
+    set.edit(json!({ "authoritativeAPI": "MachineAPI" })).await;
+    world.members(&set, 1).await;
+}
