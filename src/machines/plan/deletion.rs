@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use serde_json::json;
 
@@ -23,8 +24,10 @@ const DRAINED: &str = "Drained";
 const RELEASED: &str = "HostReleased";
 
 pub fn plan(case: &Case, status: &MachineStatus, report: &mut Report, plan: &mut Plan) {
-    // A server that has only just come up may have a Node too: its provider ID and link are stored first.
-    if case.has_finalizer() && case.bookkeeping().is_none() && status.node_ref == status_of(case.machine).node_ref {
+    // A server that has only just come up may have a Node too: its provider ID, addresses and link are stored first.
+    let stored = status_of(case.machine);
+    let is_stored = status.addresses == stored.addresses && status.node_ref == stored.node_ref;
+    if case.has_finalizer() && case.bookkeeping().is_none() && is_stored {
         let _ = steps(case, report, plan);
     }
 }
@@ -85,16 +88,17 @@ fn drain(case: &Case, report: &mut Report, plan: &mut Plan) {
         return;
     }
 
+    let begun = report.conditions.iter().find(|condition| condition.kind == DRAINED && condition.reason == "Draining");
+    let Some(Time(since)) = begun.and_then(|condition| condition.last_transition_time.clone()) else {
+        // Its time is to be that of the cordon, not of the waits before.
+        report.remove(DRAINED);
+        report.fails(DRAINED, "Draining", &format!("draining the Node {}", node_ref.name));
+        return report.announce("DrainProceeds", &format!("Draining the Node {}", node_ref.name));
+    };
     // Also if the view has no such Node: only the cluster itself can say that it is gone.
-    let since = machine.metadata.deletion_timestamp.as_ref().map_or(case.facts.now, |time| time.0);
-    let target =
-        DrainTarget { cluster: case.cluster.clone(), name: node_ref.name.clone(), uid: node_ref.uid.clone(), since };
-    let begun = report.conditions.iter().any(|condition| condition.kind == DRAINED && condition.reason == "Draining");
+    let (cluster, name, uid) = (case.cluster.clone(), node_ref.name.clone(), node_ref.uid.clone());
+    let target = DrainTarget { cluster, name, uid, since };
     match view.drains.result(&target) {
-        _ if !begun => {
-            report.fails(DRAINED, "Draining", &format!("draining the Node {}", target.name));
-            report.announce("DrainProceeds", &format!("Draining the Node {}", target.name));
-        }
         None => {}
         Some(Drain::Done) => {
             report.holds(DRAINED, "", "");

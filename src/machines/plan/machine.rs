@@ -64,6 +64,12 @@ pub fn plan<'a>(machine: &'a Machine, facts: &'a Facts<'a>, pool: &mut Pool<'a>,
         hooks(&mut report, "Drainable", "draining", &machine.spec.lifecycle_hooks.pre_drain);
         hooks(&mut report, "Terminable", "releasing the host", &machine.spec.lifecycle_hooks.pre_terminate);
         report.guest(facts.view, &case.cluster);
+        match instance {
+            Instance::Exists(host) => status.addresses.clone_from(&host.addresses),
+            // Its Node may still register while the host is being released.
+            _ if is_deleted(machine) => {}
+            _ => status.addresses.clear(),
+        }
         node::link(&case, &mut status, &mut report, plan);
         match claiming {
             Some(_) => fail(&mut status, "CreateError", facts.refusals.get(&target).copied().unwrap_or_default()),
@@ -80,10 +86,8 @@ pub fn plan<'a>(machine: &'a Machine, facts: &'a Facts<'a>, pool: &mut Pool<'a>,
 
 fn live<'a>(case: &Case<'a>, pool: &mut Pool<'a>, status: &mut MachineStatus, report: &mut Report, plan: &mut Plan) {
     fail(status, "", "");
-    status.addresses.clear();
     match (case.instance, case.host) {
         (Instance::Exists(host), _) => {
-            status.addresses.clone_from(&host.addresses);
             report.holds("InstanceExists", "", "");
             // Not the Machine's error: a BMC that is down must not put a running Node first in line for deletion.
             match trouble_with(host) {

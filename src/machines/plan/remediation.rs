@@ -7,7 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Change, Plan, Write, binding::Instance, link::Link, machine::Case, report::Report};
+use super::{
+    Change, Plan, Write,
+    binding::Instance,
+    link::{Link, Unlinked},
+    machine::Case,
+    report::Report,
+};
 use crate::{
     api::machine::names,
     machines::view::{HostView, NodeView},
@@ -23,7 +29,10 @@ pub fn plan(case: &Case, report: &mut Report, plan: &mut Plan) {
     let step = match case.instance {
         Instance::Exists(host) if wanted && case.annotation(names::POWERED_OFF).is_none() => fence(case, host, plan),
         _ if case.host.is_some_and(|host| host.held_off) => {
-            plan.writes.extend(case.host.map(|host| hold_off(case, host, None)));
+            extend_deadline(case, plan);
+            if deadline(case).is_none_or(|deadline| case.facts.now < deadline) {
+                plan.writes.extend(case.host.map(|host| hold_off(case, host, None)));
+            }
             return;
         }
         Instance::Exists(host) if wanted => revive(case, host, plan),
@@ -39,6 +48,22 @@ fn hold_off(case: &Case, host: &HostView, how: Option<&str>) -> Write {
 
 fn annotate(case: &Case, annotations: Value) -> Write {
     Write::to_machine(case.machine, Change::Patch(json!({ "metadata": { "annotations": annotations } })))
+}
+
+fn deadline(case: &Case) -> Option<Timestamp> {
+    case.annotation(names::POWER_ON_DEADLINE)?.parse().ok()
+}
+
+fn new_deadline(case: &Case) -> String {
+    format!("{:.0}", case.facts.now.checked_add(NODE_STARTUP_LIMIT).unwrap_or(Timestamp::MAX))
+}
+
+/// While the server is kept from starting, or its Node from being seen. It then still has at least half its time.
+fn extend_deadline(case: &Case, plan: &mut Plan) {
+    plan.waits_for_time = true;
+    if deadline(case).is_some_and(|deadline| deadline.duration_since(case.facts.now) < NODE_STARTUP_LIMIT / 2) {
+        plan.writes.push(annotate(case, json!({ names::POWER_ON_DEADLINE: new_deadline(case) })));
+    }
 }
 
 fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
@@ -68,8 +93,7 @@ fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
         Link::To(node) if node.deleted => return format!("waiting for the finalizers of the Node {}", node.name),
         Link::To(node) => Write::to_node(node, Change::Delete, case.machine),
         Link::NotLookedFor | Link::None(..) => {
-            let deadline = case.facts.now.checked_add(NODE_STARTUP_LIMIT).unwrap_or(Timestamp::MAX);
-            annotate(case, json!({ names::POWERED_OFF: "", names::POWER_ON_DEADLINE: format!("{deadline:.0}") }))
+            annotate(case, json!({ names::POWERED_OFF: "", names::POWER_ON_DEADLINE: new_deadline(case) }))
         }
     };
     plan.writes.push(write);
@@ -79,7 +103,11 @@ fn fence(case: &Case, host: &HostView, plan: &mut Plan) -> String {
 fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
     let machine = case.machine;
     match case.facts.links.of(machine) {
-        Link::Unknown(_) => return "waiting for the Node's cluster to answer".into(),
+        Link::Unknown(None) => return "waiting for the Node to come back".into(),
+        Link::Unknown(Some(doubt)) | Link::None(Unlinked::Ambiguous, doubt) => {
+            extend_deadline(case, plan);
+            return format!("cannot tell whether the Node is back: {doubt}");
+        }
         Link::To(node) => {
             plan.writes.push(match lost_marks(case, node) {
                 Some(patch) => Write::to_node(node, Change::Patch(patch), machine),
@@ -90,8 +118,11 @@ fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
         }
         Link::NotLookedFor | Link::None(..) => {}
     }
-    let Some(deadline) = case.annotation(names::POWER_ON_DEADLINE).and_then(|text| text.parse::<Timestamp>().ok())
-    else {
+    if !host.online || host.paused || host.detached {
+        extend_deadline(case, plan);
+        return format!("the host {} is not started while it is offline, paused or detached", host.name.name);
+    }
+    let Some(deadline) = deadline(case) else {
         return format!("waiting for the Node, with no limit: {} is no RFC 3339 time", names::POWER_ON_DEADLINE);
     };
     if case.facts.now < deadline {
@@ -100,9 +131,7 @@ fn revive(case: &Case, host: &HostView, plan: &mut Plan) -> String {
     }
     let would_be_replaced = machine.owner_references().iter().any(|owner| owner.controller == Some(true));
     let is_master = machine.labels().get(names::ROLE_LABEL).is_some_and(|role| role == "master");
-    // Only a server that was told to start has failed to.
-    let had_its_chance = host.online && !host.paused && !host.detached && case.annotation(names::REMEDIATE).is_some();
-    if would_be_replaced && had_its_chance && !is_master && !host.is_foreign() {
+    if would_be_replaced && !is_master && !host.is_foreign() && case.annotation(names::REMEDIATE).is_some() {
         let write = Write::to_machine(machine, Change::Delete);
         plan.writes
             .push(write.announcing("RemediationTimedOut", "The Node did not come back, so the Machine is replaced"));

@@ -12,7 +12,9 @@ use super::{Bootstrappers, Change, Plan, Write, plan};
 use crate::{
     api::machine::{Machine, MachineSet, names},
     identity::ObjectName,
-    machines::view::{Census, Certificate, ClusterId, Ending, HostView, Kind, Purpose, Request, View, name_of},
+    machines::view::{
+        Census, Certificate, ClusterId, Ending, HostView, Kind, Purpose, Request, Subject, View, name_of,
+    },
 };
 
 const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -182,6 +184,9 @@ fn a_deletion_that_may_have_landed_is_not_joined_by_a_better_one() {
     lose_the_answers(&mut view);
     put_machine(&mut view, "n", json!({ "metadata": { "annotations": { names::DELETE_FIRST[0]: "yes" } } }));
     assert_eq!(deleted(&mut view), ["m"]);
+    let subject = Subject::own(Kind::Machine, ObjectName::new("ns", "m"));
+    view.attempts.finish(&subject, Ending::Refused("a policy forbids it".into()), START);
+    assert_eq!(deleted(&mut view), ["n"]);
 }
 
 #[test]
@@ -275,11 +280,13 @@ fn a_machine_waits_for_the_host_that_it_names_unless_that_was_its_own_free_choic
 fn installed(mut machine: Value) -> View {
     let mut view = view();
     put_host(&mut view, "a", "10", "provisioned", Some("m"));
-    view.hosts.items.values_mut().for_each(|host| host.installed = Some(START));
     machine["spec"]["providerID"] = json!(PROVIDER_ID);
     machine["metadata"]["annotations"] = json!({ names::HOST: "ns/a", names::INSTANCE_STATE: "provisioned" });
     machine["status"]["addresses"] =
         json!([{ "type": "InternalIP", "address": "192.0.2.1" }, { "type": "Hostname", "address": "a" }]);
+    let addresses = serde_json::from_value(machine["status"]["addresses"].clone()).unwrap();
+    let host = view.hosts.items.values_mut().next().unwrap();
+    (host.installed, host.addresses) = (Some(START), addresses);
     put_machine(&mut view, "m", machine);
     view
 }
@@ -292,7 +299,7 @@ fn at(ip: &str) -> Value {
 fn a_node_with_one_machines_ip_and_anothers_name_is_not_linked_and_holds_the_deletion() {
     let mut view = installed(json!({ "metadata": { "deletionTimestamp": START } }));
     put_host(&mut view, "b", "10", "provisioned", Some("n"));
-    let addresses = json!([{ "type": "InternalIP", "address": "192.0.2.2" }, { "type": "Hostname", "address": "b" }]);
+    let addresses = json!([{ "type": "Hostname", "address": "b" }]);
     let spec = json!({ "providerID": "baremetalhost:///ns/b/uid-b" });
     put_machine(&mut view, "n", json!({ "spec": spec, "status": { "addresses": addresses } }));
     put_node(&mut view, "b", at("192.0.2.1"));
@@ -312,6 +319,14 @@ fn a_node_from_before_the_installation_is_linked_only_once_it_has_become_ready_a
         put_node(&mut view, "a", node);
         assert_eq!(touching_nodes(&view).len(), usize::from(linked), "{ready} {since}");
     }
+}
+
+#[test]
+fn a_machine_deleted_before_it_had_addresses_looks_for_its_node_first() {
+    let mut view = installed(json!({ "metadata": { "deletionTimestamp": START } }));
+    view.machines.items.values_mut().for_each(|machine| machine.status = None);
+    let status = status(&view, "m");
+    assert_eq!((&status["addresses"][0]["address"], reason(&status, "Drained")), (&json!("192.0.2.1"), Value::Null));
 }
 
 #[test]
@@ -352,6 +367,8 @@ fn remediation_replaces_only_a_server_that_was_told_to_start_and_is_still_to_be_
         annotations.extend([names::POWERED_OFF, names::POWER_ON_DEADLINE].map(|name| (name.into(), START.to_string())));
         annotations.extend(asked.then(|| (names::REMEDIATE.into(), String::new())));
         assert_eq!(deletions(&view).len(), usize::from(replaced), "{online} {asked}");
+        let extends = |write: &Write| matches!(&write.change, Change::Patch(patch) if patch["metadata"]["annotations"][names::POWER_ON_DEADLINE].is_string());
+        assert_eq!(planned(&view).writes.iter().any(extends), !online);
     }
 }
 

@@ -107,7 +107,7 @@ impl Attempts {
     }
 
     pub fn is_deleting(&self, subject: &Subject) -> bool {
-        self.0.get(subject).is_some_and(|entry| entry.attempt.deletes)
+        self.0.get(subject).is_some_and(|entry| entry.attempt.deletes && entry.refusal.is_none())
     }
 
     pub fn reserved_hosts(&self) -> impl Iterator<Item = ObjectName> {

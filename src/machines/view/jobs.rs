@@ -17,7 +17,7 @@ pub struct DrainTarget {
     pub cluster: ClusterId,
     pub name: String,
     pub uid: String,
-    /// When its Machine was deleted.
+    /// When the drain began.
     pub since: Timestamp,
 }
 

@@ -79,8 +79,9 @@ impl<'a, 'b> Matching<'a, 'b> {
             // DHCP hands addresses on, so a Node with one Machine's IP and another's name is in dispute.
             let by_ip: HashSet<&str> = found.iter().flat_map(|nodes| nodes.keys().copied()).collect();
             for ((seeker, nodes), by_name) in self.seekers.iter().zip(&mut found).zip(self.fits(Name, links)) {
-                let has_ips = !seeker.identity.ips.is_empty();
-                nodes.extend(by_name.into_iter().filter(|(name, _)| has_ips && by_ip.contains(name)));
+                // But a machine that is adopted by name may be one that is adopted by IP as well.
+                let is_another = !seeker.identity.ips.is_empty() || !seeker.host.is_foreign();
+                nodes.extend(by_name.into_iter().filter(|(name, _)| is_another && by_ip.contains(name)));
             }
         }
         let mut suitors = HashMap::<_, Vec<_>>::new();
