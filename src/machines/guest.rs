@@ -125,7 +125,7 @@ fn cause_of(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) if status.code == 401 => "it rejects the credentials".into(),
         kube::Error::Api(status) if status.code == 403 => {
-            "that is forbidden; its user needs the rights of the ClusterRole rackwright-nodes".into()
+            "it denies access; its user needs the rights of the ClusterRole rackwright-nodes".into()
         }
         // Whatever answers at that address would otherwise be quoted to the Secret's author.
         kube::Error::Api(status) => format!("it answers with status {}", status.code),

@@ -197,7 +197,7 @@ async fn a_reset_is_sent_again_only_if_the_bmc_certainly_did_not_act() {
 }
 
 #[tokio::test]
-async fn a_server_is_shown_as_on_before_its_bmc_is_asked_to_start_it() {
+async fn a_server_is_shown_as_on_only_once_it_has_started() {
     let world = World::new().await;
     let bmc = world.bmc(1).await;
     let host = running(&world, "host", &bmc, json!({ "online": false })).await;
@@ -209,7 +209,7 @@ async fn a_server_is_shown_as_on_before_its_bmc_is_asked_to_start_it() {
     assert!(bmc.server(0).powered_on());
     let versions = host.versions_since(&before).await;
     let first = versions.iter().find(|host| host["status"]["poweredOn"] == true).unwrap();
-    assert_eq!(Host::condition(&first["status"], "Progressing")["message"], "Powering on");
+    assert_ne!(Host::condition(&first["status"], "Progressing")["message"], "Powering on");
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ use crate::{
     machines::{
         plan::{
             binding::{Bindings, host_in},
-            key_of,
+            is_deleted, key_of,
         },
         view::{Cluster, HostView, Identity, NodeView, Query, View, some_of},
     },
@@ -83,6 +83,13 @@ impl<'a, 'b> Matching<'a, 'b> {
                 let is_another = !seeker.identity.ips.is_empty() || !seeker.host.is_foreign();
                 nodes.extend(by_name.into_iter().filter(|(name, _)| is_another && by_ip.contains(name)));
             }
+        }
+        // Deleting one of two Machines that have adopted a server is how a user settles their dispute.
+        let gives_way = |seeker: &Seeker| is_deleted(seeker.machine) && seeker.host.is_foreign();
+        let staying = self.seekers.iter().zip(&found).filter(|(seeker, _)| !gives_way(seeker));
+        let wanted: HashSet<&str> = staying.flat_map(|(_, nodes)| nodes.keys().copied()).collect();
+        for (_, nodes) in self.seekers.iter().zip(&mut found).filter(|(seeker, _)| gives_way(seeker)) {
+            nodes.retain(|name, _| !wanted.contains(name));
         }
         let mut suitors = HashMap::<_, Vec<_>>::new();
         for (seeker, nodes) in self.seekers.iter().zip(&found) {
