@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use md5::Md5;
-use sha2::{Digest as _, Sha256, Sha512};
+use md5::{Digest as _, Md5};
+use ring::digest::{Context, SHA256, SHA512};
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,24 +56,24 @@ impl fmt::Display for Digest {
 #[derive(Clone)]
 pub enum Hasher {
     Md5(Md5),
-    Sha256(Sha256),
-    Sha512(Sha512),
+    /// `ring` has vector code for processors without SHA instructions, where `sha2` is half as fast.
+    Sha256(Context),
+    Sha512(Context),
 }
 
 impl Hasher {
     pub fn new(algorithm: Algorithm) -> Self {
         match algorithm {
             Algorithm::Md5 => Self::Md5(Md5::new()),
-            Algorithm::Sha256 => Self::Sha256(Sha256::new()),
-            Algorithm::Sha512 => Self::Sha512(Sha512::new()),
+            Algorithm::Sha256 => Self::Sha256(Context::new(&SHA256)),
+            Algorithm::Sha512 => Self::Sha512(Context::new(&SHA512)),
         }
     }
 
     pub fn update(&mut self, data: &[u8]) {
         match self {
             Self::Md5(hasher) => hasher.update(data),
-            Self::Sha256(hasher) => hasher.update(data),
-            Self::Sha512(hasher) => hasher.update(data),
+            Self::Sha256(hasher) | Self::Sha512(hasher) => hasher.update(data),
         }
     }
 
@@ -81,8 +81,8 @@ impl Hasher {
     pub fn digest(&self) -> Digest {
         let (algorithm, lower_hex) = match self.clone() {
             Self::Md5(hasher) => (Algorithm::Md5, hex::encode(hasher.finalize())),
-            Self::Sha256(hasher) => (Algorithm::Sha256, hex::encode(hasher.finalize())),
-            Self::Sha512(hasher) => (Algorithm::Sha512, hex::encode(hasher.finalize())),
+            Self::Sha256(hasher) => (Algorithm::Sha256, hex::encode(hasher.finish())),
+            Self::Sha512(hasher) => (Algorithm::Sha512, hex::encode(hasher.finish())),
         };
         Digest { algorithm, lower_hex }
     }

@@ -169,6 +169,9 @@ impl<'a> Download<'a> {
     /// Gives every chunk to each of the `takers`.
     async fn hand_out(&self, mut body: Response, part: Range<u64>, takers: [mpsc::Sender<Bytes>; 2]) -> Result<Ending> {
         let (mut position, total, limit) = (part.start, part.end, self.store.limit());
+        if total > disk::MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
         loop {
             let chunk = match self.attempt.unless_stopped(body.chunk()).await? {
                 Ok(Some(chunk)) => chunk,
@@ -178,9 +181,6 @@ impl<'a> Download<'a> {
             // The zeros of a raw image take no room, so its length says nothing.
             if total > limit && position == 0 && !format::may_be_raw(&chunk) {
                 return Err(Error::LargerThanCache { bytes: total, limit });
-            }
-            if total > disk::MAX_BYTES {
-                return Err(Error::TooLarge);
             }
             for taker in &takers {
                 // One that has failed has its own error to give.

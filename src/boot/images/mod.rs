@@ -36,6 +36,7 @@ use std::{
 use bytes::Bytes;
 use futures::stream::BoxStream;
 
+pub use self::digest::Digest;
 use self::{board::Board, prepare::Workshop, slot::Asker};
 use crate::api::Image;
 pub use crate::lifecycle::ImageState as Status;

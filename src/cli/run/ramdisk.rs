@@ -14,7 +14,7 @@ use crate::{
     api::Image,
     boot::{
         self, Boot, Listeners,
-        images::{CacheSettings, Images, OpenError},
+        images::{CacheSettings, Digest, Images, OpenError},
         ramdisk::Ramdisk,
     },
     controller::{self, Booting},
@@ -162,10 +162,9 @@ fn public_url(text: &str) -> Result<String, &'static str> {
 }
 
 fn checksum(text: &str) -> Result<String, &'static str> {
-    let is_digest = matches!(text.len(), 32 | 64 | 128) && text.chars().all(|c| c.is_ascii_hexdigit());
     match text.contains("://") {
         true => public_url(text),
-        false if is_digest => Ok(text.to_owned()),
+        false if Digest::parse(text).is_some() => Ok(text.to_owned()),
         false => Err("write 32 (md5), 64 (sha256) or 128 (sha512) hex digits, or the URL of a sums file"),
     }
 }
