@@ -6,6 +6,7 @@ pub mod bmc;
 pub mod boot;
 pub mod cli;
 pub mod controller;
+pub mod egress;
 pub mod identity;
 mod kubernetes;
 pub mod lab;

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
+    egress::Egress,
     identity::{BmcAddress, BmcHost, ObjectName, Protocol},
     lifecycle::{BmcFailure, Cause, Effect, Inventory, Query, Reading},
     text,
@@ -49,8 +50,8 @@ pub struct Bmcs {
 }
 
 impl Bmcs {
-    pub fn new() -> Result<Self, SetupError> {
-        Ok(Self { redfish: redfish::Pool::new().map_err(|error| SetupError(text::root_cause(&error)))? })
+    pub fn new(egress: &Egress) -> Result<Self, SetupError> {
+        Ok(Self { redfish: redfish::Pool::new(egress).map_err(|error| SetupError(text::root_cause(&error)))? })
     }
 
     /// Sends nothing yet.

@@ -38,6 +38,7 @@ pub struct BootOverride {
     pub target: String,
     pub enabled: String,
     pub mode: String,
+    pub http_uri: String,
 }
 
 /// What is in the CD slot.
@@ -112,7 +113,12 @@ impl Machine {
             power: if spec.powered_on { PowerState::On } else { PowerState::Off },
             epoch: 0,
             restarting: false,
-            boot_override: BootOverride { target: "None".into(), enabled: "Disabled".into(), mode: "UEFI".into() },
+            boot_override: BootOverride {
+                target: "None".into(),
+                enabled: "Disabled".into(),
+                mode: "UEFI".into(),
+                http_uri: String::new(),
+            },
             media: None,
             boots: Vec::new(),
             resets: Vec::new(),

@@ -5,6 +5,7 @@
 //! so that a simulated server can run the real agent. It listens on, and connects to, loopback only.
 
 mod account;
+pub mod behaviour;
 mod bmc;
 mod cd;
 mod control;
@@ -16,10 +17,12 @@ mod files;
 mod fleet;
 mod front;
 mod hardware;
+pub mod ipmi;
 mod listener;
 mod machine;
 mod qemu;
 mod redfish;
+pub mod replay;
 mod server;
 mod service;
 mod simulated;
@@ -28,6 +31,7 @@ mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use behaviour::Behaviour;
 pub use bmc::Bmc;
 pub use cd::stand_in_ramdisk;
 pub use drive::{Bus, DriveSpec};
@@ -40,7 +44,7 @@ pub use machine::{Boot, BootOverride, PowerState};
 pub use server::Server;
 pub use service::LoggedRequest;
 pub use simulated::AgentFault;
-pub use spec::{Behaviour, BmcSpec, QemuSpec, Route, ServerSpec, Switch};
+pub use spec::{BmcSpec, QemuSpec, Route, ServerSpec, Switch};
 pub use tls::{Authority, Certificate, install_crypto_provider};
 
 /// Ignores poisoning, because a test that has panicked must still be able to stop its QEMU.

@@ -127,6 +127,13 @@ pub enum Effect {
     BootFromCd(BootMode),
     /// As `BootFromCd`, unless the CD has been ejected.
     BootFromCdIfInserted(BootMode),
+    /// By PXE.
+    BootFromNetwork(BootMode),
+    /// By UEFI HTTP boot.
+    BootFromUrl {
+        url: String,
+    },
+    /// Or from the network or a URL.
     StopBootingFromCd,
     BootFromDisk(BootMode),
 }

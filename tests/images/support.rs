@@ -83,7 +83,7 @@ impl Site {
     }
 
     pub fn settings(&self, limit_bytes: u64) -> CacheSettings {
-        CacheSettings { dir: self.cache_dir(), limit_bytes }
+        CacheSettings { dir: self.cache_dir(), limit_bytes, egress: Default::default() }
     }
 
     pub async fn open(&self) -> Images {

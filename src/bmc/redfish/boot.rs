@@ -18,6 +18,15 @@ impl Redfish {
         self.boot_from(system, "Cd", mode).await
     }
 
+    pub(super) async fn boot_from_network(&self, system: &str, mode: BootMode) -> Result<()> {
+        self.boot_from(system, "Pxe", mode).await
+    }
+
+    pub(super) async fn boot_from_url(&self, system: &str, url: &str) -> Result<()> {
+        self.patch(system, &json!({ "Boot": { "HttpBootUri": url } }), TIMEOUT).await?;
+        self.boot_from(system, "UefiHttp", BootMode::Uefi).await
+    }
+
     /// A BMC that cannot is left to the server's own boot order, in which the agent has put the disk first if it could.
     pub(super) async fn boot_from_disk(&self, system: &str, mode: BootMode) -> Result<()> {
         match self.boot_from(system, "Hdd", mode).await {
@@ -55,11 +64,11 @@ impl Redfish {
     }
 
     pub(super) async fn stop_booting_from_cd(&self, system: &str) -> Result<()> {
-        if !boots_from_cd(&self.get(system).await?.body["Boot"]) {
+        if !boots_from_outside(&self.get(system).await?.body["Boot"]) {
             return Ok(());
         }
         let changes = vec![json!({ ENABLED: "Disabled" }), json!({ TARGET: "Hdd", ENABLED: "Once" })];
-        self.first_that_holds(system, changes, |boot| !boots_from_cd(boot)).await
+        self.first_that_holds(system, changes, |boot| !boots_from_outside(boot)).await
     }
 
     async fn first_that_holds(&self, system: &str, changes: Vec<Value>, done: impl Fn(&Value) -> bool) -> Result<()> {
@@ -74,6 +83,10 @@ impl Redfish {
         }
         Err(failure)
     }
+}
+
+fn boots_from_outside(boot: &Value) -> bool {
+    ["Cd", "Pxe", "UefiHttp"].into_iter().any(|target| boots_from(boot, target))
 }
 
 fn boots_from_cd(boot: &Value) -> bool {

@@ -6,11 +6,13 @@ mod error;
 mod inventory;
 mod media;
 mod power;
+mod quirks;
 mod reply;
 mod resource;
 mod session;
 mod system;
 mod transport;
+mod write;
 
 use std::{
     collections::HashMap,
@@ -27,6 +29,7 @@ use url::Url;
 
 use super::{Bmc, Credentials};
 use crate::{
+    egress::Egress,
     identity::BmcAddress,
     lifecycle::{BmcFailure, Effect, Inventory, Query, Reading},
 };
@@ -62,6 +65,8 @@ impl Bmc for Redfish {
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,
             Effect::BootFromCdIfInserted(mode) => self.boot_from_cd_if_inserted(system, *mode).await,
+            Effect::BootFromNetwork(mode) => self.boot_from_network(system, *mode).await,
+            Effect::BootFromUrl { url } => self.boot_from_url(system, url).await,
             Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
             Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
         })
@@ -89,10 +94,10 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new() -> reqwest::Result<Self> {
+    pub fn new(egress: &Egress) -> reqwest::Result<Self> {
         Ok(Self {
-            verifying: transport::client(true)?,
-            trusting: transport::client(false)?,
+            verifying: transport::client(egress, true)?,
+            trusting: transport::client(egress, false)?,
             sessions: Mutex::default(),
         })
     }

@@ -16,6 +16,7 @@ use super::{
     Error, Result,
     account::{Account, Login, Token},
     reply::{Reply, link},
+    resource::Learned,
     transport::{Request, Transport},
 };
 use crate::{bmc::Credentials, text};
@@ -24,6 +25,8 @@ pub const ROOT: &str = "/redfish/v1/";
 
 pub struct Session {
     pub transport: Transport,
+    #[allow(dead_code)]
+    pub reading: Learned,
     username: String,
     password: SecretString,
     account: Mutex<Account>,
@@ -32,7 +35,7 @@ pub struct Session {
 impl Session {
     pub fn new(transport: Transport, credentials: &Credentials) -> Self {
         let Credentials { username, password, .. } = credentials.clone();
-        Self { transport, username, password, account: Mutex::default() }
+        Self { transport, reading: Learned::default(), username, password, account: Mutex::default() }
     }
 
     pub fn has_password(&self, password: &str) -> bool {

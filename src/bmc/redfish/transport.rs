@@ -15,7 +15,7 @@ use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
 use super::{Error, Result, reply::Reply};
-use crate::text;
+use crate::{egress::Egress, text};
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,9 +23,9 @@ pub const MAX_REPLY_MIB: usize = 4;
 const MAX_REDIRECTS: usize = 5;
 const REQUESTS_AT_ONCE: usize = 4;
 
-pub fn client(verify: bool) -> reqwest::Result<Client> {
+pub fn client(egress: &Egress, verify: bool) -> reqwest::Result<Client> {
     let headers = [(ACCEPT, "application/json"), (HeaderName::from_static("odata-version"), "4.0")];
-    Client::builder()
+    let builder = Client::builder()
         .no_proxy()
         .redirect(Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
@@ -33,9 +33,8 @@ pub fn client(verify: bool) -> reqwest::Result<Client> {
         .pool_idle_timeout(Duration::from_secs(4))
         .http1_title_case_headers()
         .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect())
-        .tls_danger_accept_invalid_certs(!verify)
-        .build()
+        .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect());
+    egress.client(builder, verify)
 }
 
 pub struct Request<'a> {

@@ -38,8 +38,8 @@ use futures::stream::BoxStream;
 
 pub use self::digest::Digest;
 use self::{board::Board, prepare::Workshop, slot::Asker};
-use crate::api::Image;
 pub use crate::lifecycle::ImageState as Status;
+use crate::{api::Image, egress::Egress};
 
 /// Work stops, and the directory is let go, once every clone and every stream is dropped.
 #[derive(Clone)]
@@ -49,6 +49,7 @@ pub struct Images(Arc<Board>);
 pub struct CacheSettings {
     pub dir: PathBuf,
     pub limit_bytes: u64,
+    pub egress: Egress,
 }
 
 /// What only tests have a reason to change.

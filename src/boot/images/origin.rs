@@ -14,6 +14,7 @@ use super::{
     request::{Lookup, shown},
     sums,
 };
+use crate::egress::Egress;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -37,8 +38,8 @@ impl Cause {
 }
 
 impl Origins {
-    pub fn new(stall: Duration) -> reqwest::Result<Self> {
-        let client = Client::builder()
+    pub fn new(egress: &Egress, stall: Duration) -> reqwest::Result<Self> {
+        let builder = Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(stall)
             .pool_max_idle_per_host(0)
@@ -47,9 +48,8 @@ impl Origins {
             // Checksums are of the file as it is stored, even if the server calls its `.gz` an encoding.
             .no_gzip()
             .no_zstd()
-            .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
-            .build()?;
-        Ok(Self { client, stall })
+            .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")));
+        Ok(Self { client: egress.client(builder, true)?, stall })
     }
 
     pub async fn get(&self, url: &Url, headers: HeaderMap) -> std::result::Result<Response, Cause> {

@@ -39,7 +39,7 @@ impl Workshop {
     pub fn open(settings: &CacheSettings, tuning: Tuning) -> std::result::Result<Self, OpenError> {
         Ok(Self {
             store: Arc::new(Store::open(settings, tuning.wanted_for)?),
-            origins: Origins::new(tuning.stall).map_err(OpenError::Tls)?,
+            origins: Origins::new(&settings.egress, tuning.stall).map_err(OpenError::Tls)?,
             tuning,
             downloads: Semaphore::new(8),
             decompressions: Semaphore::new(1),

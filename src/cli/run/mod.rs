@@ -1,5 +1,7 @@
 //! `rackwright run`.
 
+mod egress;
+mod images;
 mod listen;
 mod machines;
 mod ramdisk;
@@ -20,6 +22,7 @@ use tracing_subscriber::EnvFilter;
 use crate::{
     bmc::{self, Bmcs},
     controller,
+    egress::Egress,
 };
 
 const DEFAULT_HEALTH_PORT: u16 = 9440;
@@ -74,9 +77,10 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     });
     let config = kube::Config::infer().await?;
     let client = kube::Client::try_from(config.clone())?;
-    let (bmcs, health) = (Bmcs::new()?, health_listener(arguments.health_addr).await?);
+    let (bmcs, health) = (Bmcs::new(&Egress::default())?, health_listener(arguments.health_addr).await?);
+    let for_images = Egress::default();
     let (site, booting) = tokio::select! {
-        set_up = arguments.ramdisk.set_up(&client) => set_up?,
+        set_up = arguments.ramdisk.set_up(&client, &for_images) => set_up?,
         () = &mut stop => return Ok(()),
     };
     let machines = arguments.machines.set_up(config)?;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{Outcome, Reply, Request, inventory, link, manager_path, media, system_path, tasks};
 use crate::lab::{Behaviour, Server, service::Service};
 
-const BOOT_TARGETS: &[&str] = &["None", "Pxe", "Hdd", "Cd"];
+const BOOT_TARGETS: &[&str] = &["None", "Pxe", "Hdd", "Cd", "UefiHttp"];
 const BOOT_MODES: &[&str] = &["UEFI", "Legacy"];
 
 pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, rest: &[&str]) -> Outcome {
@@ -66,6 +66,7 @@ fn document(service: &Service, server: &Server) -> Value {
             "BootSourceOverrideEnabled@Redfish.AllowableValues": boot_durations(behaviour),
             "BootSourceOverrideMode": boot.mode,
             "BootSourceOverrideMode@Redfish.AllowableValues": BOOT_MODES,
+            "HttpBootUri": boot.http_uri,
         },
         "Processors": link(format!("{path}/Processors")),
         "EthernetInterfaces": link(format!("{path}/EthernetInterfaces")),
@@ -128,6 +129,10 @@ fn set_boot_override(server: &Server, changes: &Map<String, Value>, durations: &
             "BootSourceOverrideTarget" => (&mut boot.target, BOOT_TARGETS),
             "BootSourceOverrideEnabled" => (&mut boot.enabled, durations),
             "BootSourceOverrideMode" => (&mut boot.mode, BOOT_MODES),
+            "HttpBootUri" => {
+                boot.http_uri = value.as_str().unwrap_or_default().into();
+                continue;
+            }
             _ => return Err(not_writable(name)),
         };
         let refusal = || Reply::error(400, "PropertyValueNotInList", format!("{value} is not allowed for {name}."));

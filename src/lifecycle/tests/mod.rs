@@ -269,6 +269,7 @@ impl Server {
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
             Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,
+            Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => self.boots_from_cd = true,
             Effect::StopBootingFromCd | Effect::BootFromDisk(_) => self.boots_from_cd = false,
         }
         Ok(())

@@ -18,6 +18,13 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// One of the programs of `hack/tools servers`.
+pub fn server_program(name: &str) -> PathBuf {
+    let path = root().join("target/tools/bin").join(name);
+    assert!(path.exists(), "{name} is missing: run hack/test, or hack/tools servers");
+    path
+}
+
 pub struct Cluster {
     /// Ends with its standard input, so also when this process does.
     script: Child,

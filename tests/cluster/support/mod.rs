@@ -4,6 +4,7 @@ mod cluster;
 pub mod disk;
 mod host;
 pub mod machines;
+mod namespace;
 mod object;
 mod ramdisk;
 mod resolver;
@@ -11,8 +12,9 @@ mod world;
 
 use std::time::Duration;
 
-pub use cluster::{Cluster, Process, root};
+pub use cluster::{Cluster, Process, root, server_program};
 pub use host::Host;
+pub use namespace::isolated;
 pub use object::{Object, Objects, condition, items, text};
 pub use rackwright::lab::{
     AgentFault, Behaviour, Bmc, BmcSpec, Boot, Bus, DriveSpec, Effect, Fault, Hardware, ServerSpec,

@@ -1,0 +1,1 @@
+//! What one vendor needs beyond the standard.

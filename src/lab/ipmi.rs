@@ -1,0 +1,1 @@
+//! IPMI for a lab server, by OpenIPMI's simulator.

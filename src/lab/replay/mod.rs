@@ -1,0 +1,1 @@
+//! A BMC that serves a recorded Redfish tree.

@@ -1,0 +1,1 @@
+//! A site with no route out.

@@ -1,0 +1,1 @@
+//! Proxies and CA bundles.

@@ -1,0 +1,1 @@
+//! IPMI, against a real implementation.

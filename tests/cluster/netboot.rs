@@ -1,0 +1,1 @@
+//! Booting the agent from the network.

@@ -1,0 +1,1 @@
+//! Address families, nmstate and renumbered BMCs.

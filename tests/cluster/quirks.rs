@@ -1,0 +1,1 @@
+//! Vendors' departures from the standard.

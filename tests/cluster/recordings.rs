@@ -1,0 +1,1 @@
+//! Recorded and odd Redfish trees.
