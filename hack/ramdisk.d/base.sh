@@ -6,7 +6,7 @@ recipe=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 programs=(
   bin/busybox bin/kmod bin/udevadm lib/systemd/systemd-udevd lib/udev/ata_id lib/udev/scsi_id
-  bin/ip bin/efibootmgr sbin/nvme sbin/blkdiscard sbin/blockdev sbin/debugfs
+  bin/ip bin/efibootmgr sbin/nvme sbin/blkdiscard sbin/blockdev sbin/debugfs sbin/dhclient
 )
 # No rule here assembles RAID or LVM, or rereads a partition table behind the agent's back.
 udev_rules=(50-udev-default 60-persistent-storage 75-net-description 80-drivers 80-net-setup-link)
@@ -24,7 +24,7 @@ fetch_packages() {
   kernel=$(kernel_package linux-image-amd64)
   userland=$(with_dependencies busybox kmod udev iproute2 efibootmgr nvme-cli util-linux e2fsprogs)
   # shellcheck disable=SC2086 # a list
-  unpack_packages unpacked "$kernel" $userland "${firmware[@]}" shim-signed grub-efi-amd64-signed
+  unpack_packages unpacked "$kernel" $userland isc-dhcp-client "${firmware[@]}" shim-signed grub-efi-amd64-signed
 }
 
 # add_file PATH: from under unpacked/usr to the same place in the initramfs, through any link.
