@@ -131,13 +131,17 @@ impl<'a> Pass<'a> {
     async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         let context = self.context.clone();
         match need {
+            Need::Addresses(address) if context.bmcs.is_behind_proxy(&address) => {
+                self.seen.addresses = Some(Ok(Vec::new()));
+            }
             Need::Addresses(address) => {
                 let lookup = async move { bmc::resolve(&address).await };
                 self.seen.addresses = Some(self.look("Looking up the BMC's name", lookup).await?);
             }
             Need::Secret | Need::SecretKept => {
                 let name = self.host.secret().ok_or(Halt::Outdated)?;
-                let (state, credentials) = secrets::fetch(&context, &name, need == Need::SecretKept).await?;
+                let rejected = self.host.record.rejected_login.as_ref().map(|login| login.secret_digest.as_str());
+                let (state, credentials) = secrets::fetch(&context, &name, need == Need::SecretKept, rejected).await?;
                 // What was read with other credentials says nothing about these.
                 if self
                     .credentials

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     Api,
     api::{ObjectMeta, Patch},
@@ -36,6 +36,8 @@ struct Found {
     /// Without annotations: `oc apply` leaves the password in one.
     meta: ObjectMeta,
     credentials: Result<Credentials, String>,
+    /// Of the data as it is saved, which is what earlier releases recorded.
+    literal_digest: String,
 }
 
 impl Secrets {
@@ -53,11 +55,12 @@ impl Secrets {
 }
 
 /// With `keep`, first takes the Secret into custody. That waits for a working login, so that a wrong
-/// Secret can still be deleted and made again.
+/// Secret can still be deleted and made again. `rejected` is the digest in the host's record.
 pub async fn fetch(
     context: &Context,
     name: &ObjectName,
     keep: bool,
+    rejected: Option<&str>,
 ) -> Result<(SecretState, Option<Credentials>), ApiError> {
     if !is_valid_name(&name.name) {
         return Ok((
@@ -82,7 +85,8 @@ pub async fn fetch(
             Ok(credentials) => {
                 let kept = keep || custody::is_kept(&found.meta);
                 let version = found.meta.resource_version.clone().unwrap_or_default();
-                let digest = credentials.secret_digest.clone();
+                let digest =
+                    rejected.filter(|old| *old == found.literal_digest).unwrap_or(&credentials.secret_digest).into();
                 (SecretState::Usable { version, digest, kept }, Some(credentials.clone()))
             }
         },
@@ -205,17 +209,26 @@ fn parse(name: &ObjectName, secret: Secret) -> Cached {
             username,
             password: value("password")?.into(),
             secret: name.clone(),
-            secret_digest: digest(&secret),
+            secret_digest: digest(&secret, tidied),
             known_good: false,
         })
     });
+    let literal_digest = digest(&secret, <[u8]>::to_vec);
     let meta = ObjectMeta { annotations: None, managed_fields: None, ..secret.metadata };
-    Cached::Found(Box::new(Found { meta, credentials }))
+    Cached::Found(Box::new(Found { meta, credentials, literal_digest }))
 }
 
 /// Goes into hosts' records. It is short, and salted with a UID that their readers do not know, so
 /// that a password cannot be guessed from it.
-fn digest(secret: &Secret) -> String {
-    let hash = Sha256::digest(serde_json::json!([secret.metadata.uid, secret.data]).to_string());
+fn digest(secret: &Secret, form: fn(&[u8]) -> Vec<u8>) -> String {
+    let data: std::collections::BTreeMap<_, _> =
+        secret.data.iter().flatten().map(|(key, value)| (key, ByteString(form(&value.0)))).collect();
+    let hash = Sha256::digest(serde_json::json!([secret.metadata.uid, data]).to_string());
     hash.iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Saving a rejected password with other line ends is no reason to try it again.
+fn tidied(bytes: &[u8]) -> Vec<u8> {
+    let tidy = |text: &str| text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").into_bytes();
+    std::str::from_utf8(bytes).map_or_else(|_| bytes.to_vec(), tidy)
 }

@@ -1,12 +1,94 @@
 //! How connections leave the controller: through which proxy, and trusting whom.
+//!
+//! BMCs and images each have an [`Egress`] of their own, so that neither gets the other's proxy or CAs.
+
+mod blame;
+mod bundle;
+mod cluster;
+mod no_proxy;
+mod proxy;
+mod trust;
+mod verifier;
+
+use std::sync::{Arc, Mutex, PoisonError};
 
 use reqwest::{Client, ClientBuilder};
+use url::Url;
 
+use self::verifier::Verifier;
+pub use self::{
+    bundle::BrokenBundle,
+    cluster::{ClusterError, cluster_config},
+    proxy::{MalformedProxy, Proxies, Proxy},
+    trust::Trust,
+};
+
+/// By default direct, and trusting the system's CAs.
 #[derive(Clone, Debug, Default)]
-pub struct Egress {}
+pub struct Egress {
+    proxies: Arc<Proxies>,
+    trust: Option<Arc<Trust>>,
+}
 
 impl Egress {
+    pub fn new(proxies: Proxies, trust: Option<Arc<Trust>>) -> Self {
+        Self { proxies: Arc::new(proxies), trust }
+    }
+
+    pub fn proxy_for(&self, url: &Url) -> Option<&Proxy> {
+        self.proxies.for_url(url)
+    }
+
+    /// It trusts the bundle as that is now. One that is kept should be a [`Renewing`].
     pub fn client(&self, builder: ClientBuilder, verify: bool) -> reqwest::Result<Client> {
-        builder.tls_danger_accept_invalid_certs(!verify).build()
+        let mut builder = builder.no_proxy().tls_danger_accept_invalid_certs(!verify);
+        if !self.proxies.is_empty() {
+            let proxies = self.proxies.clone();
+            let choose = move |url: &Url| proxies.for_url(url).map(|proxy| proxy.expose_url().clone());
+            builder = builder.proxy(reqwest::Proxy::custom(choose));
+        }
+        match self.verifier(verify) {
+            Some(verifier) => builder.tls_backend_preconfigured(verifier.client_config()).build(),
+            None => builder.build(),
+        }
+    }
+
+    fn verifier(&self, verify: bool) -> Option<Verifier> {
+        self.trust.as_ref().filter(|_| verify).map(|trust| trust.verifier())
+    }
+}
+
+/// A client that is replaced when the bundle changes. Its open connections and TLS sessions go with it: they would
+/// carry on with a server whose CA has been removed.
+pub struct Renewing {
+    egress: Egress,
+    builder: Box<dyn Fn() -> ClientBuilder + Send + Sync>,
+    verify: bool,
+    /// With a verifier that is no newer than the client's.
+    made: Mutex<(Option<Verifier>, Client)>,
+}
+
+impl Renewing {
+    pub fn new(
+        egress: &Egress,
+        builder: impl Fn() -> ClientBuilder + Send + Sync + 'static,
+        verify: bool,
+    ) -> reqwest::Result<Self> {
+        let made = Mutex::new((egress.verifier(verify), egress.client(builder(), verify)?));
+        Ok(Self { egress: egress.clone(), builder: Box::new(builder), verify, made })
+    }
+
+    /// For one request.
+    pub fn client(&self) -> reqwest::Result<Client> {
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let verifier = self.egress.verifier(self.verify);
+        if verifier.as_ref().zip(made.0.as_ref()).is_some_and(|(now, then)| !now.is(then)) {
+            *made = (verifier, self.egress.client((self.builder)(), self.verify)?);
+        }
+        Ok(made.1.clone())
+    }
+
+    pub fn proxy_for(&self, url: &Url) -> Option<&Proxy> {
+        self.egress.proxy_for(url)
     }
 }

@@ -41,11 +41,7 @@ impl Authority {
         params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
         let key = KeyPair::generate()?;
         let certificate = params.signed_by(&key, &self.0)?;
-        let config = ServerConfig::builder_with_provider(Arc::new(provider()))
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate.der().clone()], key.into())?;
-        Ok(Certificate(Arc::new(config)))
+        Certificate::new(&certificate, key)
     }
 }
 
@@ -54,7 +50,25 @@ impl Authority {
 pub struct Certificate(Arc<ServerConfig>);
 
 impl Certificate {
-    pub(super) fn config(&self) -> RustlsConfig {
+    /// As a BMC makes one for itself: marked as a CA, and listing no names. Also gives its PEM.
+    pub fn self_signed() -> Result<(Self, String)> {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "Rackwright lab BMC");
+        let key = KeyPair::generate()?;
+        let certificate = params.self_signed(&key)?;
+        Ok((Self::new(&certificate, key)?, certificate.pem()))
+    }
+
+    fn new(certificate: &rcgen::Certificate, key: KeyPair) -> Result<Self> {
+        let config = ServerConfig::builder_with_provider(Arc::new(provider()))
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], key.into())?;
+        Ok(Self(Arc::new(config)))
+    }
+
+    pub fn config(&self) -> RustlsConfig {
         RustlsConfig::from_config(self.0.clone())
     }
 }

@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::{Namespace, Node, Secret};
-use kube::{Api, Client};
+use kube::{Api, Client, Config};
 
 use super::{
     Editor,
@@ -57,8 +57,8 @@ fn edit_cluster(editor: &Editor, id: &ClusterId, edit: impl FnOnce(&mut Cluster)
 
 /// Ends well when the kubeconfig changes, or the cluster behind it.
 async fn visit(id: &ClusterId, secret: &ObjectName, own: &Client, editor: &Editor) -> Result<(), String> {
-    let kubeconfig = read(own, secret).await?;
-    let config = kubeconfig::parse(&kubeconfig).await.map_err(|error| error.to_string())?;
+    let config = read(own, secret).await?;
+    let meaning = kubeconfig::meaning(&config);
     let connection = Connection::new(config).map_err(|_| UNUSABLE)?;
     let client = connection.client.clone();
     let uid = probe(&client).await?;
@@ -68,7 +68,8 @@ async fn visit(id: &ClusterId, secret: &ObjectName, own: &Client, editor: &Edito
     let keep_probing = async {
         loop {
             tokio::time::sleep(PROBE_EVERY).await;
-            if read(own, secret).await? != kubeconfig || probe(&client).await? != uid {
+            let is_changed = kubeconfig::meaning(&read(own, secret).await?) != meaning;
+            if is_changed || probe(&client).await? != uid {
                 return Ok(());
             }
         }
@@ -79,13 +80,13 @@ async fn visit(id: &ClusterId, secret: &ObjectName, own: &Client, editor: &Edito
     }
 }
 
-async fn read(own: &Client, secret: &ObjectName) -> Result<String, String> {
+async fn read(own: &Client, secret: &ObjectName) -> Result<Config, String> {
     if !is_valid_name(&secret.name) {
         return Err("no Secret can have that name".into());
     }
     let found = call(Api::<Secret>::namespaced(own.clone(), &secret.namespace).get_opt(&secret.name)).await;
     let found = found.map_err(|error| format!("cannot read the Secret: {error}"))?.ok_or("there is no such Secret")?;
-    kubeconfig::text_of(&found).map_err(|error| error.to_string())
+    kubeconfig::text_of(&found).and_then(|text| kubeconfig::parse(&text)).map_err(|error| error.to_string())
 }
 
 /// Gives the cluster's identity.

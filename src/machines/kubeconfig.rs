@@ -1,14 +1,18 @@
 //! A guest cluster's kubeconfig. Whoever can write its Secret must not thereby run a program in our pod or send our
 //! files anywhere. Errors quote nothing of it.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
     Config,
-    config::{AuthInfo, Cluster, KubeConfigOptions, Kubeconfig, KubeconfigError},
+    config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError},
 };
 use secrecy::ExposeSecret;
 
-use crate::text;
+use crate::{
+    egress::{ClusterError, Proxies, cluster_config},
+    text,
+};
 
 /// HyperShift's, and Cluster API's.
 const KEYS: [&str; 2] = ["kubeconfig", "value"];
@@ -34,16 +38,31 @@ pub fn text_of(secret: &Secret) -> Result<String, Error> {
     text::decode(&bytes.0).ok_or(Error::Invalid)
 }
 
-pub async fn parse(text: &str) -> Result<Config, Error> {
+pub fn parse(text: &str) -> Result<Config, Error> {
     let mut kubeconfig = Kubeconfig::from_yaml(text).map_err(|_| Error::Invalid)?;
     kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()).try_for_each(vet_user)?;
     kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()).try_for_each(vet_cluster)?;
-    Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.map_err(|error| match error {
-        KubeconfigError::LoadCertificateAuthority(_) | KubeconfigError::ParseCertificates(_) => {
+    // The variables were checked at the start.
+    cluster_config(kubeconfig, &Proxies::from_environment().unwrap_or_default()).map_err(|error| match error {
+        ClusterError::Kubeconfig(KubeconfigError::LoadCertificateAuthority(_)) | ClusterError::Authority => {
             Error::Field("certificate-authority-data is no PEM in base64")
         }
-        _ => Error::NoContext,
+        ClusterError::Proxy(_) => Error::Field("proxy-url is not that of an HTTP or HTTPS proxy"),
+        ClusterError::Kubeconfig(_) => Error::NoContext,
     })
+}
+
+/// Equal for kubeconfigs that differ only in layout, order, line ends or what their current context does not use.
+pub fn meaning(config: &Config) -> impl PartialEq + Send + Sync + use<> {
+    let mut user = serde_json::to_value(&config.auth_info).unwrap_or_default();
+    for field in ["client-certificate-data", "client-key-data"] {
+        if let Some(pem) = user[field].as_str().and_then(|data| BASE64_STANDARD.decode(data).ok()) {
+            user[field] = text::decode(&pem).as_deref().and_then(unwrapped).into();
+        }
+    }
+    let authorities = config.root_cert.clone().map(std::collections::BTreeSet::from_iter);
+    let way = (config.cluster_url.clone(), config.proxy_url.clone(), config.tls_server_name.clone());
+    (way, authorities, config.accept_invalid_certs, user)
 }
 
 fn vet_user(user: &mut AuthInfo) -> Result<(), Error> {
@@ -81,30 +100,30 @@ fn unwrapped(text: &str) -> Option<String> {
 mod tests {
     use super::*;
 
-    async fn parsed(cluster: &str, user: &str) -> Result<Config, Error> {
+    fn parsed(cluster: &str, user: &str) -> Result<Config, Error> {
         let contexts = "current-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]";
         let clusters = format!("clusters: [{{name: c, cluster: {{{cluster}}}}}]");
-        parse(&format!("{contexts}\n{clusters}\nusers: [{{name: u, user: {{{user}}}}}]")).await
+        parse(&format!("{contexts}\n{clusters}\nusers: [{{name: u, user: {{{user}}}}}]"))
     }
 
-    #[tokio::test]
-    async fn line_ends_and_empty_paths_do_not_matter() {
+    #[test]
+    fn line_ends_and_empty_paths_do_not_matter() {
         let data = r"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCkFB\nQUEKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQo=\n";
         let cluster =
             format!("server: 'https://[::1]', certificate-authority: '', certificate-authority-data: \"{data}\"");
-        let config = parsed(&cluster, r#"token: "abc\n", tokenFile: """#).await.unwrap();
+        let config = parsed(&cluster, r#"token: "abc\n", tokenFile: """#).unwrap();
         assert_eq!(config.auth_info.token.unwrap().expose_secret(), "abc");
         assert_eq!((config.auth_info.token_file, config.root_cert), (None, Some(vec![vec![0; 3]])));
     }
 
-    #[tokio::test]
-    async fn a_field_that_cannot_work_is_named() {
+    #[test]
+    fn a_field_that_cannot_work_is_named() {
         for (cluster, user, field) in [
             ("server: '127.0.0.1:6443'", "token: abc", "server"),
             ("server: 'https://127.0.0.1'", "token: ab\u{e9}", "token"),
             ("server: 'https://[::1]', certificate-authority-data: '%'", "token: abc", "certificate-authority-data"),
         ] {
-            let outcome = parsed(cluster, user).await;
+            let outcome = parsed(cluster, user);
             assert!(matches!(outcome, Err(Error::Field(fault)) if fault.starts_with(field)), "{field}");
         }
     }

@@ -1,5 +1,7 @@
 //! Credentials: few tries, quick notice of changes, no leaks, and one owner.
 
+use sha2::{Digest, Sha256};
+
 use crate::support::*;
 
 const ERROR: &str = "registration error";
@@ -194,4 +196,78 @@ async fn a_password_changed_on_the_bmc_is_tried_at_most_twice() {
         a_while().await;
         assert!((1..=2).contains(&bmc.failed_logins()), "{}", bmc.failed_logins());
     }
+}
+
+#[tokio::test]
+async fn a_rejected_password_saved_another_way_is_not_tried_again_even_after_an_upgrade() {
+    let mut world = World::new().await;
+    world.put_secret("bmc", json!({ "password": "wrong\n", "note": "a\nb" })).await;
+    let bmc = world.bmc(1).await;
+    let host = world.create("host", spec(&bmc)).await;
+    host.fails(ERROR, "rejected the user name or password").await;
+    let tries = bmc.failed_logins();
+    let is_seen = async |world: &World| {
+        let version = json!(world.secrets().get("bmc").await.unwrap().metadata.resource_version);
+        host.until("the Secret seen", |host| host["status"]["triedCredentials"]["credentialsVersion"] == version).await;
+        a_while().await;
+    };
+
+    world
+        .put_secret("bmc", json!({ "username": "\u{feff}admin", "password": "wrong\r\n", "note": "a\r\nb\r\n" }))
+        .await;
+    is_seen(&world).await;
+    assert_eq!(bmc.failed_logins(), tries);
+
+    // Earlier releases recorded a digest of the bytes.
+    world.kill();
+    let secret = world.secrets().get("bmc").await.unwrap();
+    let digest = hex::encode(&Sha256::digest(json!([secret.metadata.uid, secret.data]).to_string())[..4]);
+    let record = with(host.record().await, json!({ "rejectedLogin": { "secretDigest": digest } }));
+    host.annotate("rackwright.dev/record", Some(&record.to_string())).await;
+    world.kubectl(&["annotate", "secret", "bmc", "example.com/touched=1"]);
+    world.start();
+    is_seen(&world).await;
+    assert_eq!(bmc.failed_logins(), tries);
+}
+
+#[tokio::test]
+async fn secrets_saved_another_way_cause_no_login_and_no_boot() {
+    let world = World::with_ramdisk(&[]).await;
+    let bmc = world.server(1).await;
+    let save = async |end: &str, reversed: bool| {
+        let file = |mut lines: [&str; 2]| {
+            lines.rotate_left(reversed.into());
+            lines.join(end) + end
+        };
+        let links = format!("links: [{{id: a, type: phy, ethernet_mac_address: '{}'}}]", mac(&bmc));
+        let data = json!({
+            "userData": format!("#cloud-config{end}{}", file(["hostname: a", "timezone: UTC"])),
+            "metaData": file(["rack: 7", "row: 2"]),
+            "networkData": file([&links, "networks: [{id: n, link: a, type: ipv4_dhcp}]"]),
+        });
+        world.put_secret("data", data).await;
+        world
+            .put_secret("bmc", json!({ "username": format!("admin{end}"), "password": format!("password{end}") }))
+            .await;
+        json!(world.secrets().get("bmc").await.unwrap().metadata.resource_version)
+    };
+    let rewrite = async |host: &Host, end: &str, reversed: bool| {
+        let (writes, version) = (bmc.writes(), save(end, reversed).await);
+        host.until("the Secret seen", |host| host["status"]["goodCredentials"]["credentialsVersion"] == version).await;
+        a_while().await;
+        assert_eq!((bmc.logins(), bmc.writes()), (1, writes));
+    };
+    save("\n", false).await;
+    let data = json!({ "name": "data" });
+    let named = json!({
+        "online": true, "preprovisioningNetworkDataName": "data", "userData": data, "metaData": data, "networkData": data,
+    });
+    let host = world.create("host", with(spec(&bmc), named)).await;
+    host.reaches("available").await;
+
+    rewrite(&host, "\r\n", true).await;
+    host.edit(world.image("disk.qcow2")).await;
+    host.reaches("provisioned").await;
+    rewrite(&host, "\n", false).await;
+    assert_eq!(boots(&bmc), ["cd", "disk"]);
 }

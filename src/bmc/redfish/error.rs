@@ -23,13 +23,13 @@ pub enum Error {
     #[error("does not speak TLS; if it serves plain HTTP, add +http to the scheme, as in redfish-virtualmedia+http://")]
     NotTls,
     #[error(
-        "has a TLS certificate that is not trusted ({0}); add its CA to the controller's, or set \
+        "has a TLS certificate that is not trusted ({0}); add its CA to the controller's --bmc-ca-bundle, or set \
          spec.bmc.disableCertificateVerification: true"
     )]
     Untrusted(&'static str),
     #[error(
-        "has a TLS certificate that is not trusted (it is self-signed or malformed); give the BMC one from a CA that \
-         the controller trusts, or set spec.bmc.disableCertificateVerification: true"
+        "has a TLS certificate that is not trusted (it is self-signed or malformed); add it or its CA to the \
+         controller's --bmc-ca-bundle, or set spec.bmc.disableCertificateVerification: true"
     )]
     Untrustable,
     #[error("failed the TLS handshake ({0}); it needs TLS 1.2 or later with a modern cipher, so update its firmware")]

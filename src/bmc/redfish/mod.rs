@@ -27,10 +27,10 @@ use session::Session;
 use transport::Transport;
 use url::Url;
 
-use super::{Bmc, Credentials};
+use super::{Bmc, Bmcs, Credentials};
 use crate::{
-    egress::Egress,
-    identity::BmcAddress,
+    egress::{Egress, Renewing},
+    identity::{BmcAddress, Protocol},
     lifecycle::{BmcFailure, Effect, Inventory, Query, Reading},
 };
 
@@ -83,12 +83,24 @@ async fn bounded<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(READ_LIMIT, read).await.unwrap_or(Err(Error::Silent(READ_LIMIT)))
 }
 
+fn origin(address: &BmcAddress, tls: bool) -> std::result::Result<Url, url::ParseError> {
+    Url::parse(&format!("{}://{}", if tls { "https" } else { "http" }, address.authority()))
+}
+
+impl Bmcs {
+    /// Only Redfish can be. Its name is then the proxy's to look up, and may mean nothing or something else here.
+    pub fn is_behind_proxy(&self, address: &BmcAddress) -> bool {
+        let Protocol::Redfish { tls } = address.protocol else { return false };
+        origin(address, tls).is_ok_and(|origin| self.redfish.verifying.proxy_for(&origin).is_some())
+    }
+}
+
 /// Origin, whether its certificate is checked, and user name.
 type Identity = (Url, bool, String);
 
 pub struct Pool {
-    verifying: reqwest::Client,
-    trusting: reqwest::Client,
+    verifying: Arc<Renewing>,
+    trusting: Arc<Renewing>,
     /// More than one session an account only while hosts disagree about its password.
     sessions: Mutex<HashMap<Identity, Vec<Weak<Session>>>>,
 }
@@ -96,8 +108,8 @@ pub struct Pool {
 impl Pool {
     pub fn new(egress: &Egress) -> reqwest::Result<Self> {
         Ok(Self {
-            verifying: transport::client(egress, true)?,
-            trusting: transport::client(egress, false)?,
+            verifying: Arc::new(Renewing::new(egress, transport::builder, true)?),
+            trusting: Arc::new(Renewing::new(egress, transport::builder, false)?),
             sessions: Mutex::default(),
         })
     }
@@ -109,8 +121,8 @@ impl Pool {
         verify: bool,
         credentials: &Credentials,
     ) -> std::result::Result<Redfish, BmcFailure> {
-        let origin = Url::parse(&format!("{}://{}", if tls { "https" } else { "http" }, address.authority()))
-            .map_err(|error| Error::Connection(error.to_string()).at(&address.authority()))?;
+        let origin =
+            origin(address, tls).map_err(|error| Error::Connection(error.to_string()).at(&address.authority()))?;
         let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
         if sessions.len() == sessions.capacity() {
             sessions.retain(|_, known| known.iter().any(|session| session.strong_count() > 0));

@@ -6,7 +6,7 @@ use std::{
 };
 
 use reqwest::{
-    Client, Method,
+    Client, ClientBuilder, Method,
     header::{ACCEPT, HeaderMap, HeaderName, HeaderValue},
     redirect::Policy,
 };
@@ -15,7 +15,7 @@ use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
 use super::{Error, Result, reply::Reply};
-use crate::{egress::Egress, text};
+use crate::{egress::Renewing, text};
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,18 +23,16 @@ pub const MAX_REPLY_MIB: usize = 4;
 const MAX_REDIRECTS: usize = 5;
 const REQUESTS_AT_ONCE: usize = 4;
 
-pub fn client(egress: &Egress, verify: bool) -> reqwest::Result<Client> {
+pub fn builder() -> ClientBuilder {
     let headers = [(ACCEPT, "application/json"), (HeaderName::from_static("odata-version"), "4.0")];
-    let builder = Client::builder()
-        .no_proxy()
+    Client::builder()
         .redirect(Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         // BMCs drop idle connections without a word, and thousands of them would use up our descriptors.
         .pool_idle_timeout(Duration::from_secs(4))
         .http1_title_case_headers()
         .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect());
-    egress.client(builder, verify)
+        .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect())
 }
 
 pub struct Request<'a> {
@@ -60,7 +58,7 @@ impl<'a> Request<'a> {
 
 #[derive(Clone)]
 pub struct Transport {
-    client: Client,
+    client: Arc<Renewing>,
     origin: Url,
     authority: String,
     slots: Arc<Semaphore>,
@@ -75,7 +73,7 @@ struct Pulse {
 }
 
 impl Transport {
-    pub fn new(client: Client, origin: Url, authority: String) -> Self {
+    pub fn new(client: Arc<Renewing>, origin: Url, authority: String) -> Self {
         Self { client, origin, authority, slots: Arc::new(Semaphore::new(REQUESTS_AT_ONCE)), pulse: Arc::default() }
     }
 
@@ -144,14 +142,26 @@ impl Transport {
     async fn exchange(&self, url: Url, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
         let too_large = || Error::TooMuch(format!("a reply of more than {MAX_REPLY_MIB} MiB"));
         let failed = |error: reqwest::Error| Error::of_request(&error, request.timeout);
-        let mut builder = self.client.request(request.method.clone(), url).headers(auth.clone());
+        let proxy = self.client.proxy_for(&self.origin);
+        let mut builder =
+            self.client.client().map_err(failed)?.request(request.method.clone(), url).headers(auth.clone());
         if let Some(body) = request.body {
             builder = builder.json(body);
         }
         if let Some(tag) = request.if_match.and_then(|tag| HeaderValue::from_str(tag).ok()) {
             builder = builder.header("if-match", tag);
         }
-        let mut response = match builder.send().await {
+        let result = builder.send().await;
+        let proxy_fault = proxy.and_then(|proxy| match &result {
+            Ok(response) => proxy.fault_in_response(&self.origin, response.status(), response.headers()),
+            Err(error) => proxy.fault_in_error(&self.origin, error),
+        });
+        // Neither a refusal by the BMC nor a doubt about its password. It covers every failure to connect in time, so
+        // no BMC is probed behind its proxy's back.
+        if let Some(fault) = proxy_fault {
+            return Err(Error::Unreachable(fault));
+        }
+        let mut response = match result {
             // The time to connect includes the TLS handshake, which a hanging BMC never finishes.
             Err(error) if error.is_connect() && error.is_timeout() && self.accepts_connections().await => {
                 return Err(Error::Silent(CONNECT_TIMEOUT));

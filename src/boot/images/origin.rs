@@ -1,9 +1,9 @@
-//! HTTP to the servers that hosts name. Proxy variables and the system's CA certificates apply.
+//! HTTP to the servers that hosts name. The proxy variables and the images' CA bundle apply.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use reqwest::{
-    Client, Response, StatusCode,
+    Client, ClientBuilder, Response, StatusCode,
     header::{ACCEPT_ENCODING, HeaderMap},
 };
 use url::Url;
@@ -14,13 +14,13 @@ use super::{
     request::{Lookup, shown},
     sums,
 };
-use crate::egress::Egress;
+use crate::egress::{Egress, Renewing};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub struct Origins {
-    client: Client,
+    client: Arc<Renewing>,
     stall: Duration,
 }
 
@@ -39,7 +39,11 @@ impl Cause {
 
 impl Origins {
     pub fn new(egress: &Egress, stall: Duration) -> reqwest::Result<Self> {
-        let builder = Client::builder()
+        Ok(Self { client: Arc::new(Renewing::new(egress, move || Self::builder(stall), true)?), stall })
+    }
+
+    fn builder(stall: Duration) -> ClientBuilder {
+        Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(stall)
             .pool_max_idle_per_host(0)
@@ -48,13 +52,20 @@ impl Origins {
             // Checksums are of the file as it is stored, even if the server calls its `.gz` an encoding.
             .no_gzip()
             .no_zstd()
-            .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")));
-        Ok(Self { client: egress.client(builder, true)?, stall })
+            .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
     }
 
     pub async fn get(&self, url: &Url, headers: HeaderMap) -> std::result::Result<Response, Cause> {
-        let request = self.client.get(url.clone()).headers(headers).header(ACCEPT_ENCODING, "identity");
-        request.send().await.map_err(|error| self.cause(error))
+        let client = self.client.client().map_err(|error| self.cause(error))?;
+        let result = client.get(url.clone()).headers(headers).header(ACCEPT_ENCODING, "identity").send().await;
+        let proxy_fault = self.client.proxy_for(url).and_then(|proxy| match &result {
+            Ok(response) => proxy.fault_in_response(url, response.status(), response.headers()),
+            Err(error) => proxy.fault_in_error(url, error),
+        });
+        match proxy_fault {
+            Some(fault) => Err(Cause(fault)),
+            None => result.map_err(|error| self.cause(error)),
+        }
     }
 
     pub async fn look_up(&self, lookup: &Lookup) -> Result<Digest> {
@@ -94,7 +105,13 @@ impl Origins {
         } else if let Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) =
             root.downcast_ref()
         {
-            "the server's certificate is from an unknown CA; add that to the controller's SSL_CERT_FILE".into()
+            "the server's certificate is from an unknown CA; add that to the controller's --image-ca-bundle".into()
+        } else if let Some(rustls::Error::InvalidCertificate(
+            rustls::CertificateError::Other(_) | rustls::CertificateError::BadSignature,
+        )) = root.downcast_ref()
+        {
+            "the server's certificate is self-signed or malformed; add it or its CA to the controller's --image-ca-bundle"
+                .into()
         } else if error.is_builder() {
             "the URL, or one that it redirects to, cannot be fetched over HTTP".into()
         } else if error.is_body() || error.is_decode() {

@@ -1,1 +1,92 @@
 //! The flags and variables of `rackwright run` that concern proxies and CA bundles.
+
+use std::{env, ffi::OsString, path::Path, sync::Arc};
+
+use kube::{
+    Config,
+    config::{InClusterError, Kubeconfig},
+};
+
+use crate::{
+    egress::{BrokenBundle, ClusterError, Egress, MalformedProxy, Proxies, Proxy, Trust, cluster_config},
+    text,
+};
+
+const BMC_PROXY: &str = "RACKWRIGHT_BMC_PROXY";
+
+// No value has a parser, whose error would quote a password and refuse an empty variable.
+#[derive(clap::Args)]
+#[group(id = "egress")]
+pub struct Arguments {
+    /// An HTTP proxy for all Redfish BMCs, to which HTTP_PROXY, HTTPS_PROXY and NO_PROXY do not apply. Only the variable
+    /// may hold a password [default: none]
+    #[arg(long, env = BMC_PROXY, hide_env_values = true, value_name = "URL")]
+    bmc_proxy: Option<String>,
+    /// CAs and self-signed certificates to trust for BMCs, beside the system's: a PEM file or a folder of them. Reloaded
+    /// when it changes
+    #[arg(long, env = "RACKWRIGHT_BMC_CA_BUNDLE", value_name = "PATH")]
+    bmc_ca_bundle: Option<OsString>,
+    /// The same for the servers and registries that images come from, and their proxy
+    #[arg(long, env = "RACKWRIGHT_IMAGE_CA_BUNDLE", value_name = "PATH")]
+    image_ca_bundle: Option<OsString>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Proxy(#[from] MalformedProxy),
+    #[error("--bmc-proxy has a password, which anybody can read in the list of processes; set {BMC_PROXY} instead")]
+    PasswordInFlag,
+    #[error("cannot use {0}: {1}")]
+    Bundle(&'static str, BrokenBundle),
+    #[error("cannot find a cluster; set KUBECONFIG, or run in a pod: (kubeconfig: {0}), (in a pod: {1})")]
+    NoCluster(Box<ClusterError>, Box<InClusterError>),
+}
+
+pub struct Ways {
+    pub to_bmcs: Egress,
+    pub to_images: Egress,
+    pub to_cluster: Config,
+}
+
+impl Arguments {
+    pub fn set_up(self) -> Result<Ways, Error> {
+        let proxies = Proxies::from_environment()?;
+        for entry in proxies.ignored().iter().filter(|_| !proxies.is_empty()) {
+            let entry = text::line(&text::without_secrets(entry, &[]), 100);
+            tracing::warn!("ignoring {entry:?} in NO_PROXY: it is not a name, an address or a network");
+        }
+        Ok(Ways {
+            to_bmcs: Egress::new(bmc_proxies(self.bmc_proxy)?, trust("--bmc-ca-bundle", self.bmc_ca_bundle)?),
+            to_images: Egress::new(proxies.clone(), trust("--image-ca-bundle", self.image_ca_bundle)?),
+            to_cluster: find_cluster(&proxies)?,
+        })
+    }
+}
+
+fn bmc_proxies(given: Option<String>) -> Result<Proxies, Error> {
+    let Some(text) = given.filter(|text| !text.trim().is_empty()) else { return Ok(Proxies::default()) };
+    let is_variable = env::var(BMC_PROXY).is_ok_and(|value| value == text);
+    let proxy = Proxy::parse(if is_variable { BMC_PROXY } else { "--bmc-proxy" }, &text)?;
+    if proxy.has_password() && !is_variable {
+        return Err(Error::PasswordInFlag);
+    }
+    tracing::info!("Redfish BMCs are reached through {proxy}");
+    Ok(Proxies::always(proxy))
+}
+
+fn trust(flag: &'static str, path: Option<OsString>) -> Result<Option<Arc<Trust>>, Error> {
+    let followed = path.filter(|path| !path.is_empty()).map(|path| Trust::follow(flag, Path::new(&path)));
+    followed.transpose().map_err(|error| Error::Bundle(flag, error))
+}
+
+fn find_cluster(proxies: &Proxies) -> Result<Config, Error> {
+    let named = Kubeconfig::read().map_err(ClusterError::from).and_then(|found| cluster_config(found, proxies));
+    let mut config = match named {
+        Ok(config) => config,
+        Err(ClusterError::Proxy(error)) => return Err(error.into()),
+        Err(first) => Config::incluster().map_err(|second| Error::NoCluster(first.into(), second.into()))?,
+    };
+    config.apply_debug_overrides();
+    Ok(config)
+}

@@ -22,7 +22,6 @@ use tracing_subscriber::EnvFilter;
 use crate::{
     bmc::{self, Bmcs},
     controller,
-    egress::Egress,
 };
 
 const DEFAULT_HEALTH_PORT: u16 = 9440;
@@ -36,12 +35,14 @@ pub struct Arguments {
     ramdisk: ramdisk::Arguments,
     #[command(flatten)]
     machines: machines::Arguments,
+    #[command(flatten)]
+    egress: egress::Arguments,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot find a cluster; set KUBECONFIG, or run in a pod: {0}")]
-    FindCluster(#[from] kube::config::InferConfigError),
+    #[error(transparent)]
+    Egress(#[from] egress::Error),
     #[error("cannot use the cluster's configuration: {0}")]
     Connect(#[from] kube::Error),
     #[error(transparent)]
@@ -75,12 +76,11 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
             _ = terminate.recv() => {}
         }
     });
-    let config = kube::Config::infer().await?;
+    let egress::Ways { to_bmcs, to_images, to_cluster: config } = arguments.egress.set_up()?;
     let client = kube::Client::try_from(config.clone())?;
-    let (bmcs, health) = (Bmcs::new(&Egress::default())?, health_listener(arguments.health_addr).await?);
-    let for_images = Egress::default();
+    let (bmcs, health) = (Bmcs::new(&to_bmcs)?, health_listener(arguments.health_addr).await?);
     let (site, booting) = tokio::select! {
-        set_up = arguments.ramdisk.set_up(&client, &for_images) => set_up?,
+        set_up = arguments.ramdisk.set_up(&client, &to_images) => set_up?,
         () = &mut stop => return Ok(()),
     };
     let machines = arguments.machines.set_up(config)?;

@@ -174,6 +174,14 @@ async fn a_kubeconfig_that_runs_commands_or_reads_files_is_refused_and_a_rotated
     world.are_linked(&machine, &node).await;
     decoy.is_unmarked().await;
 
+    // Saved another way, it is the same kubeconfig. The Secret is read every 5 s.
+    a_while().await;
+    let connections = guest.relay.connections();
+    let indented = format!("{:#}\n", serde_json::from_str::<Value>(&user(json!({}))).unwrap());
+    world.put_secret("rotating", json!({ "kubeconfig": indented.replace('\n', "\r\n") })).await;
+    tokio::time::sleep(std::time::Duration::from_secs(7)).await;
+    assert_eq!(guest.relay.connections(), connections);
+
     // The old way in still works, so only reading the Secret again can show the new one.
     let relay = Guest::relay_to(guest.cluster(), &world).await;
     let old = std::mem::replace(&mut guest.relay, relay);

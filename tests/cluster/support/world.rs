@@ -1,6 +1,7 @@
 //! One test's cluster, namespace, controller and loopback address.
 
 use std::{
+    collections::BTreeMap,
     fs,
     net::{Ipv4Addr, SocketAddr},
     process::Command,
@@ -29,6 +30,9 @@ pub struct World {
     pub spoiled: bool,
     /// For every start of the controller.
     pub flags: Vec<String>,
+    /// For every start too. They replace those that it would have had.
+    pub variables: BTreeMap<&'static str, String>,
+    own_resolver: bool,
     /// Whether the controller is started with `--machine-api`.
     pub machine_api: bool,
 }
@@ -66,6 +70,8 @@ impl World {
             dir,
             spoiled: false,
             flags: Vec::new(),
+            variables: BTreeMap::new(),
+            own_resolver: false,
             machine_api,
         };
         world.remove_earlier_hosts().await;
@@ -94,6 +100,12 @@ impl World {
         output
     }
 
+    /// From its next start, the controller finds no name but those of `set_dns`.
+    pub fn cut_off_dns(&mut self) {
+        self.prepare_resolver();
+        self.own_resolver = true;
+    }
+
     pub fn start(&mut self) {
         self.start_with("0");
     }
@@ -102,7 +114,11 @@ impl World {
         assert!(self.controller.is_none());
         let log = fs::File::options().create(true).append(true).open(self.dir.path().join("controller.log")).unwrap();
         let program = env!("CARGO_BIN_EXE_rackwright");
-        let mut command = if self.machine_api { self.with_own_resolver(program) } else { Command::new(program) };
+        let mut command =
+            if self.machine_api || self.own_resolver { self.with_own_resolver(program) } else { Command::new(program) };
+        for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
+            command.env_remove(name).env_remove(name.to_lowercase());
+        }
         let child = command
             .args(["run", "--health-addr", health_addr])
             .args(self.machine_api.then_some("--machine-api"))
@@ -111,6 +127,7 @@ impl World {
             .env("SSL_CERT_FILE", self.dir.path().join("ca.pem"))
             .env("RUST_LOG", "info,rackwright=debug")
             .env_remove("SSL_CERT_DIR")
+            .envs(&self.variables)
             .stderr(log)
             .spawn();
         self.controller = Some(Process(child.unwrap()));
