@@ -186,6 +186,35 @@ async fn every_range_is_a_part_of_the_same_iso_even_after_a_restart() {
 }
 
 #[tokio::test]
+async fn ipxe_gets_the_kernel_and_one_initrd_from_a_ramdisk_that_says_where_they_are() {
+    let template = Template::new(1);
+    assert!(template.open().kernel().err().unwrap().to_string().contains("built before network boot"));
+
+    let describe = |length: usize| {
+        let slot = json!({ "offset": template.slot.start, "length": SLOT_BYTES });
+        let part = |offset| json!({ "offset": offset, "length": length });
+        let linux = json!({ "kernel": part(32_768), "initramfs": part(34_816), "arguments": "quiet" });
+        let manifest =
+            json!({ "version": 2, "architecture": "x86_64", "secureBoot": true, "slot": slot, "linux": linux });
+        template.describe(&manifest);
+    };
+    describe(1001);
+    let (ramdisk, config) = (template.open(), config("t"));
+    let mut files = Vec::new();
+    for download in [ramdisk.kernel().unwrap(), ramdisk.initrd(&config).unwrap()] {
+        let bytes = download.bytes.try_collect::<Vec<_>>().await.unwrap().concat();
+        assert_eq!(bytes.len() as u64, download.length);
+        files.push(bytes);
+    }
+    let slot = read(&ramdisk, &config, template.slot.start as u64..template.slot.end as u64).await;
+    assert!(files[0] == template.iso[32_768..][..1001] && files[1][..1001] == template.iso[34_816..][..1001]);
+    assert!(files[1][2048..].starts_with(b"070701") && slot.starts_with(&files[1][2048..]));
+
+    describe(template.iso.len());
+    template.assert_refused("does not belong");
+}
+
+#[tokio::test]
 async fn a_rebuild_does_not_change_an_open_ramdisk() {
     let (old, new) = (Template::new(1), Template::new(7));
     let ramdisk = old.open();

@@ -70,7 +70,7 @@ async fn iso(
     reply.body(body).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-async fn config(routes: &Routes, host: &Uid, ticket: &Ticket) -> Result<Arc<BootConfig>, String> {
+pub async fn config(routes: &Routes, host: &Uid, ticket: &Ticket) -> Result<Arc<BootConfig>, String> {
     let boot = &routes.boot;
     if let Some(config) = boot.sessions.config(host, ticket) {
         return Ok(config);

@@ -6,11 +6,13 @@ mod agent_api;
 pub mod config_drive;
 pub mod coreos;
 pub mod images;
+mod ipxe;
 mod keys;
 mod media;
 pub mod ramdisk;
 mod server;
 mod sessions;
+mod waiting;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,9 +22,10 @@ pub use keys::{Keys, KeysError, Pem};
 use ramdisk::Ramdisk;
 pub use server::{Listeners, serve};
 use sessions::Sessions;
+pub use waiting::Waiting;
 
 use crate::{
-    identity::Uid,
+    identity::{Mac, Uid},
     lifecycle::{AgentNews, Ticket},
     protocol::{Order, network::NetworkData},
 };
@@ -33,6 +36,8 @@ pub trait Hosts: Send + Sync {
     /// Until then, a host that is not known may yet exist.
     fn are_listed(&self) -> bool;
     fn ticket(&self, host: &Uid) -> Option<Ticket>;
+    /// The host that waits for the server with this MAC to boot by iPXE.
+    fn awaiting(&self, mac: Mac) -> Option<(Uid, Ticket)>;
     async fn network(&self, host: &Uid) -> Result<Option<NetworkData>, String>;
     fn wake(&self, host: &Uid);
 }
@@ -46,6 +51,8 @@ pub struct Settings {
     pub media_url: String,
     /// How long an idle agent's call is held.
     pub hold: Duration,
+    /// Whether the plain listener answers iPXE.
+    pub ipxe: bool,
 }
 
 pub struct Boot {

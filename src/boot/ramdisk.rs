@@ -3,6 +3,8 @@
 //! `hack/ramdisk` builds a template with one file of fixed size in it, the slot, which GRUB loads as a second initrd.
 //! A host's ISO is the template with a cpio archive of its [`BootConfig`] in the slot. So all ISOs have one size,
 //! nothing is stored per host, and ranges that a BMC fetches hours apart fit together.
+//!
+//! iPXE gets the same bytes without the ISO around them: the kernel, and the initramfs followed by the slot.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -24,6 +26,7 @@ const VERSION: u32 = 2;
 const MARKER: &[u8] = b"RACKWRIGHT-CONFIG-SLOT";
 /// The most of the template that one reader holds.
 const CHUNK_BYTES: u64 = 128 << 10;
+const SECTOR_BYTES: u64 = 2048;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -35,6 +38,8 @@ pub enum Error {
     Version(u32),
     #[error("{} is cut short or does not belong to the {MANIFEST} beside it: build both again with hack/ramdisk", .0.display())]
     Mismatch(PathBuf),
+    #[error("the ramdisk was built before network boot: build it again with this version's hack/ramdisk")]
+    NoKernel,
     #[error("the agent's settings take {needed} bytes and the boot ISO holds {room}: shorten the network data")]
     ConfigTooLarge { needed: u64, room: u64 },
     #[error("cannot pack the agent's settings: {0}")]
@@ -54,13 +59,27 @@ struct Versioned {
 struct Manifest {
     architecture: String,
     secure_boot: bool,
-    slot: Slot,
+    slot: Part,
+    linux: Option<Linux>,
 }
 
+#[derive(Debug, Deserialize)]
+struct Linux {
+    kernel: Part,
+    initramfs: Part,
+    arguments: String,
+}
+
+/// A file in the template.
 #[derive(Clone, Copy, Debug, Deserialize)]
-struct Slot {
+struct Part {
     offset: u64,
     length: u64,
+}
+
+pub struct Download {
+    pub length: u64,
+    pub bytes: BoxStream<'static, io::Result<Bytes>>,
 }
 
 #[derive(Debug)]
@@ -78,7 +97,8 @@ impl Ramdisk {
         let unreadable = |cause| Error::Unreadable { path: path.clone(), cause };
         let template = File::open(&path).map_err(unreadable)?;
         let size = template.metadata().map_err(unreadable)?.len();
-        if !manifest.slot.is_marked_in(&template, size).map_err(unreadable)? {
+        let fits = manifest.linux.iter().all(|linux| linux.kernel.is_within(size) && linux.initramfs.is_within(size));
+        if !fits || !manifest.slot.is_marked_in(&template, size).map_err(unreadable)? {
             return Err(Error::Mismatch(path));
         }
         Ok(Self { manifest, template: Arc::new(template), size })
@@ -104,13 +124,40 @@ impl Ramdisk {
         if range.start > range.end || range.end > self.size {
             return Err(Error::OutOfRange { range, size: self.size });
         }
+        Ok(self.stream(self.slot_for(config)?, range))
+    }
+
+    /// `None` if the ramdisk was built before network boot.
+    pub fn kernel_arguments(&self) -> Option<&str> {
+        self.manifest.linux.as_ref().map(|linux| linux.arguments.as_str())
+    }
+
+    pub fn kernel(&self) -> Result<Download, Error> {
+        let kernel = self.manifest.linux.as_ref().ok_or(Error::NoKernel)?.kernel;
+        Ok(Download { length: kernel.length, bytes: self.stream(Bytes::new(), kernel.range()) })
+    }
+
+    /// One file, because a kernel that loads several under UEFI joins them without the padding that an archive needs.
+    pub fn initrd(&self, config: &BootConfig) -> Result<Download, Error> {
+        let initramfs = self.manifest.linux.as_ref().ok_or(Error::NoKernel)?.initramfs;
+        let padding = vec![0; (initramfs.length.next_multiple_of(SECTOR_BYTES) - initramfs.length) as usize];
+        let tail = Bytes::from([&padding[..], &self.slot_for(config)?].concat());
+        let length = initramfs.length + tail.len() as u64;
+        let bytes = self.stream(Bytes::new(), initramfs.range()).chain(stream::iter([Ok(tail)]));
+        Ok(Download { length, bytes: bytes.boxed() })
+    }
+
+    fn slot_for(&self, config: &BootConfig) -> Result<Bytes, Error> {
         let slot = self.manifest.slot;
         let archive = Bytes::from(archive(config).map_err(Error::Pack)?);
         if archive.len() as u64 > slot.length {
             return Err(Error::ConfigTooLarge { needed: archive.len() as u64, room: slot.length });
         }
+        Ok(archive)
+    }
 
-        let iso = HostIso { template: self.template.clone(), slot, archive };
+    fn stream(&self, archive: Bytes, range: Range<u64>) -> BoxStream<'static, io::Result<Bytes>> {
+        let iso = HostIso { template: self.template.clone(), slot: self.manifest.slot, archive };
         let chunks = stream::try_unfold(range, move |rest| {
             let iso = iso.clone();
             async move {
@@ -122,7 +169,7 @@ impl Ramdisk {
                 Ok(Some((chunk, end..rest.end)))
             }
         });
-        Ok(chunks.boxed())
+        chunks.boxed()
     }
 }
 
@@ -137,9 +184,17 @@ impl Manifest {
     }
 }
 
-impl Slot {
+impl Part {
+    fn is_within(self, size: u64) -> bool {
+        self.offset.checked_add(self.length).is_some_and(|end| end <= size)
+    }
+
+    fn range(self) -> Range<u64> {
+        self.offset..self.offset + self.length
+    }
+
     fn is_marked_in(self, template: &File, size: u64) -> io::Result<bool> {
-        if self.length < MARKER.len() as u64 || self.offset.checked_add(self.length).is_none_or(|end| end > size) {
+        if self.length < MARKER.len() as u64 || !self.is_within(size) {
             return Ok(false);
         }
         let mut start = [0; MARKER.len()];
@@ -151,7 +206,7 @@ impl Slot {
 #[derive(Clone)]
 struct HostIso {
     template: Arc<File>,
-    slot: Slot,
+    slot: Part,
     archive: Bytes,
 }
 
@@ -160,7 +215,7 @@ impl HostIso {
         let mut chunk = vec![0; (range.end - range.start) as usize];
         self.template.read_exact_at(&mut chunk, range.start)?;
 
-        let Slot { offset, length } = self.slot;
+        let Part { offset, length } = self.slot;
         let within_chunk = |position: u64| (position.clamp(range.start, range.end) - range.start) as usize;
         let slot_part = &mut chunk[within_chunk(offset)..within_chunk(offset + length)];
         let archive_part = self.archive.get(range.start.saturating_sub(offset) as usize..).unwrap_or_default();

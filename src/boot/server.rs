@@ -1,4 +1,4 @@
-//! The listeners. The plain one serves boot ISOs and nothing else.
+//! The listeners. The plain one serves what a server boots from, and nothing else.
 
 use std::{io, net::TcpListener, sync::Arc, time::Duration};
 
@@ -9,7 +9,7 @@ use axum_server::{
 };
 use hyper_util::rt::TokioTimer;
 
-use super::{Boot, Hosts, Routes, agent_api, media};
+use super::{Boot, Hosts, Routes, agent_api, ipxe, media};
 
 /// Also how long a connection may sit idle.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(120);
@@ -30,7 +30,8 @@ pub async fn serve(boot: Arc<Boot>, hosts: Arc<dyn Hosts>, listeners: Listeners)
     let tls = server(listeners.tls)?.acceptor(acceptor).serve(everything.into_make_service());
     let plain = async {
         let Some(listener) = listeners.plain else { return std::future::pending().await };
-        let media = media::routes().with_state(routes.clone());
+        let scripts = routes.boot.settings.ipxe.then(ipxe::routes).unwrap_or_default();
+        let media = media::routes().merge(scripts).with_state(routes.clone());
         server(listener)?.acceptor(NoDelayAcceptor).serve(media.into_make_service()).await
     };
     tokio::select! {

@@ -16,7 +16,7 @@ use super::{ApiError, Context, call, data_secrets};
 use crate::{
     api::Image,
     boot::{Hosts, Keys, KeysError, Pem, coreos::stream},
-    identity::Uid,
+    identity::{Mac, Uid},
     lifecycle::Ticket,
     protocol::network::NetworkData,
 };
@@ -92,6 +92,11 @@ impl Hosts for Context {
 
     fn ticket(&self, host: &Uid) -> Option<Ticket> {
         self.fleet.stored(host)?.host.ticket()
+    }
+
+    fn awaiting(&self, mac: Mac) -> Option<(Uid, Ticket)> {
+        let stored = self.fleet.awaiting(mac)?;
+        Some((stored.host.uid.clone(), stored.host.ticket()?))
     }
 
     async fn network(&self, host: &Uid) -> Result<Option<NetworkData>, String> {

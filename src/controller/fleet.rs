@@ -15,7 +15,8 @@ use tokio::{
 use super::custody::User;
 use crate::{
     api::State,
-    identity::{ObjectName, Uid, claims::Claims},
+    boot::Waiting,
+    identity::{Mac, ObjectName, Uid, claims::Claims},
     lifecycle::{self, Host, Observed, Stored},
 };
 
@@ -29,6 +30,7 @@ pub struct Fleet {
 struct Inner {
     slots: HashMap<Uid, Slot>,
     claims: Claims,
+    waiting: Waiting,
     secret_users: HashMap<ObjectName, BTreeSet<Uid>>,
 }
 
@@ -82,6 +84,7 @@ impl Fleet {
         let slot = inner.slots.remove(uid)?;
         slot.worker.inspect(AbortHandle::abort);
         inner.claims.remove(uid);
+        inner.waiting.remove(&slot.stored.host);
         inner.wake();
         let secret = slot.stored.host.secret()?;
         inner.forget_user(&secret, uid);
@@ -169,6 +172,12 @@ impl Fleet {
         self.lock().slots.get(uid).map(|slot| slot.stored.clone())
     }
 
+    /// The host that waits for the server with this MAC to boot from the network.
+    pub fn awaiting(&self, mac: Mac) -> Option<Arc<Stored>> {
+        let inner = self.lock();
+        inner.slots.get(inner.waiting.host_for(mac)?).map(|slot| slot.stored.clone())
+    }
+
     pub fn agent_called(&self, uid: &Uid) {
         if let Some(slot) = self.lock().slots.get_mut(uid) {
             slot.agent_called = true;
@@ -246,6 +255,8 @@ impl Inner {
         });
         slot.stored = stored.clone();
         slot.signal.notify_one();
+        old.iter().for_each(|old| self.waiting.remove(&old.host));
+        self.waiting.add(&stored.host);
         self.claims.observe(&uid, &stored.version, stored.host.profile());
         self.wake();
 

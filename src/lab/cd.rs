@@ -21,7 +21,9 @@ pub fn stand_in_ramdisk(dir: &Path) -> Result<()> {
     iso.resize(filler.len() + SLOT_BYTES, 0);
     iso.extend(&filler);
     let slot = json!({"offset": filler.len(), "length": SLOT_BYTES});
-    let manifest = json!({"version": 2, "architecture": "x86_64", "secureBoot": true, "slot": slot});
+    let [kernel, initramfs] = [0, 2048].map(|offset| json!({"offset": offset, "length": 2001}));
+    let linux = json!({"kernel": kernel, "initramfs": initramfs, "arguments": "quiet"});
+    let manifest = json!({"version": 2, "architecture": "x86_64", "secureBoot": true, "slot": slot, "linux": linux});
     fs::create_dir_all(dir)
         .and_then(|()| fs::write(dir.join("agent.iso"), iso))
         .and_then(|()| fs::write(dir.join("ramdisk.json"), format!("{manifest}\n")))

@@ -1,4 +1,4 @@
-//! Downloads virtual media, from loopback only.
+//! Downloads what servers boot, from loopback only.
 
 use std::{
     io,
@@ -34,9 +34,6 @@ pub enum Error {
 /// Reads the whole of `url`, into the file `keep` if there is one. Returns the agent's configuration, if it holds one.
 pub async fn fetch(url: &str, routes: &[Route], keep: Option<&Path>) -> Result<Option<BootConfig>, Error> {
     let mut response = get(url, routes).await?;
-    if !response.status().is_success() {
-        return Err(Error::Status(response.status()));
-    }
     let mut scanner = Scanner::default();
     let mut file = match keep {
         Some(path) => Some(File::create(path).await?),
@@ -54,6 +51,10 @@ pub async fn fetch(url: &str, routes: &[Route], keep: Option<&Path>) -> Result<O
     Ok(scanner.finish())
 }
 
+pub async fn text(url: &str) -> Result<String, Error> {
+    Ok(get(url, &[]).await?.text().await?)
+}
+
 /// Follows redirects itself, because each may lead through another route.
 async fn get(url: &str, routes: &[Route]) -> Result<Response, Error> {
     let client = client()?;
@@ -64,7 +65,8 @@ async fn get(url: &str, routes: &[Route]) -> Result<Response, Error> {
         let location = response.headers().get(header::LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
         match location {
             Some(next) if response.status().is_redirection() && redirects < MAX_REDIRECTS => url = next,
-            _ => return Ok(response),
+            _ if response.status().is_success() => return Ok(response),
+            _ => return Err(Error::Status(response.status())),
         }
         redirects += 1;
     }

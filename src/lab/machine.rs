@@ -1,6 +1,6 @@
 //! A server's power, boot override and CD drive, and the rules by which they change. Timers are in `server`.
 
-use std::{io, path::PathBuf};
+use std::{io, net::SocketAddr, path::PathBuf};
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use super::{
     Bus, DriveSpec, Error, Hardware, Result, ServerSpec,
     drive::{Drive, Store},
     qemu::Qemu,
-    simulated::Simulated,
+    simulated::{Simulated, Source},
 };
 use crate::protocol::{BootConfig, Firmware};
 
@@ -26,6 +26,12 @@ pub enum PowerState {
 pub enum Boot {
     Disk,
     Cd {
+        url: String,
+    },
+    /// By PXE. What it is told there may still lead to its disk.
+    Network,
+    /// By UEFI HTTP boot.
+    Http {
         url: String,
     },
     /// It was to be the CD, which the BMC never fetched.
@@ -76,6 +82,7 @@ pub struct Machine {
     store: Store,
     secure_boot: bool,
     dhcp_hostname: Option<String>,
+    boot_server: Option<SocketAddr>,
     pub ignores_graceful_shutdown: bool,
     pub power: PowerState,
     /// Counts changes of `power`, so that a timer can tell that its transition was overtaken.
@@ -109,6 +116,7 @@ impl Machine {
             store,
             secure_boot: spec.secure_boot,
             dhcp_hostname: spec.dhcp_hostname.clone(),
+            boot_server: spec.boot_server,
             ignores_graceful_shutdown: spec.ignores_graceful_shutdown,
             power: if spec.powered_on { PowerState::On } else { PowerState::Off },
             epoch: 0,
@@ -221,14 +229,12 @@ impl Machine {
     pub fn boot(&mut self) {
         self.enter(PowerState::On);
         let wanted = &mut self.boot_override;
-        let boot = match &self.media {
-            Some(medium) if wanted.target == "Cd" && wanted.enabled != "Disabled" => {
-                if medium.fetched {
-                    Boot::Cd { url: medium.url.clone() }
-                } else {
-                    Boot::Nothing
-                }
-            }
+        let boot = match (wanted.target.as_str(), &self.media) {
+            _ if wanted.enabled == "Disabled" => Boot::Disk,
+            ("Cd", Some(medium)) if medium.fetched => Boot::Cd { url: medium.url.clone() },
+            ("Cd", Some(_)) => Boot::Nothing,
+            ("Pxe", _) => Boot::Network,
+            ("UefiHttp", _) if wanted.mode == "UEFI" => Boot::Http { url: wanted.http_uri.clone() },
             _ => Boot::Disk,
         };
         if wanted.enabled == "Once" {
@@ -245,10 +251,18 @@ impl Machine {
     fn start(&mut self, boot: Boot) -> Result<()> {
         let startup = self.startup(boot);
         let medium = self.media.as_ref().filter(|medium| medium.fetched);
-        let config = medium.filter(|_| startup.boot != Boot::Disk).and_then(|medium| medium.agent_config.clone());
-        match (&mut self.engine, config) {
+        let source = match &startup.boot {
+            Boot::Cd { .. } => medium.and_then(|medium| medium.agent_config.clone()).map(Source::Cd),
+            // iPXE is not signed.
+            Boot::Network if startup.firmware != Firmware::UefiSecureBoot => {
+                self.boot_server.map(|server| Source::Ipxe { server, macs: startup.hardware.macs.clone() })
+            }
+            Boot::Http { url } => Some(Source::Url(url.clone())),
+            Boot::Network | Boot::Disk | Boot::Nothing => None,
+        };
+        match (&mut self.engine, source) {
             (Engine::Qemu(qemu), _) => qemu.start(&startup, &self.store, medium.is_some())?,
-            (Engine::Simulated(simulated), Some(config)) => simulated.start_agent(startup, config),
+            (Engine::Simulated(simulated), Some(source)) => simulated.start_agent(startup, source),
             (Engine::Simulated(_), None) | (Engine::Retired, _) => {}
         }
         Ok(())

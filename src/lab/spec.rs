@@ -47,6 +47,8 @@ pub struct ServerSpec {
     /// Has no effect on a legacy boot.
     pub secure_boot: bool,
     pub dhcp_hostname: Option<String>,
+    /// Where DHCP sends a simulated server's iPXE: a controller's plain listener. With none, nobody answers its PXE.
+    pub boot_server: Option<SocketAddr>,
     /// A server that starts out on is already running from its disk: no boot is recorded.
     pub powered_on: bool,
     pub power_delay: Duration,
@@ -65,6 +67,7 @@ impl ServerSpec {
             drives: Vec::new(),
             secure_boot: false,
             dhcp_hostname: None,
+            boot_server: None,
             powered_on: false,
             power_delay: Duration::from_millis(200),
             resettable: true,
@@ -83,13 +86,15 @@ pub struct QemuSpec {
     pub disk_mib: u64,
     /// All that the guest can reach, by its first NIC. The BMC fetches media through them too.
     pub routes: Vec<Route>,
+    /// A tap device that the first NIC is plugged into, in place of the routes. Where it leads is up to its maker.
+    pub tap: Option<String>,
     /// What every NIC hears LLDP from.
     pub switch: Option<Switch>,
 }
 
 impl QemuSpec {
     pub fn new(workdir: impl Into<PathBuf>) -> Self {
-        Self { workdir: workdir.into(), memory_mib: 512, disk_mib: 1024, routes: Vec::new(), switch: None }
+        Self { workdir: workdir.into(), memory_mib: 512, disk_mib: 1024, routes: Vec::new(), tap: None, switch: None }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Booting a server from a virtual CD. The CD is attached first, so a wrong URL costs no reboot.
+//! Booting a server from a virtual CD, or from the network in its place. A CD is attached first, so a wrong URL costs
+//! no reboot.
 
 use std::ops::ControlFlow::Continue;
 
@@ -9,9 +10,11 @@ use super::{
     record::CdStep,
     setback,
 };
-use crate::api::BootMode;
+use crate::{api::BootMode, identity::BootMethod};
 
 pub struct Cd<'a> {
+    pub method: BootMethod,
+    /// Of the ISO. iPXE needs none.
     pub url: &'a str,
     /// Such as "the ISO".
     pub name: &'a str,
@@ -27,6 +30,7 @@ impl Cd<'_> {
     pub fn boot(&self, pass: Pass, machine: &Verified) -> Flow {
         let move_on = |step| pass.advance(|host| (self.store_step)(host, step));
         match self.step {
+            CdStep::Eject | CdStep::Insert if self.method != BootMethod::VirtualMedia => move_on(CdStep::Stop),
             CdStep::Eject => {
                 self.attempt(pass, machine, Effect::EjectCd, "Emptying the virtual CD drive")?;
                 move_on(CdStep::Insert)
@@ -56,9 +60,17 @@ impl Cd<'_> {
 
     /// A BMC that restarts between two steps forgets its CD and its override, and the server would boot its disk.
     fn make_ready(&self, pass: Pass, machine: &Verified) -> Flow {
-        self.attach(pass, machine)?;
-        let activity = format!("Setting the server to boot from {}", self.name);
-        self.attempt(pass, machine, Effect::BootFromCd(self.mode), &activity)?;
+        let (effect, source) = match self.method {
+            BootMethod::VirtualMedia => {
+                self.attach(pass, machine)?;
+                (Effect::BootFromCd(self.mode), self.name.to_owned())
+            }
+            BootMethod::Ipxe => (Effect::BootFromNetwork(self.mode), "the network".to_owned()),
+            BootMethod::UefiHttp => {
+                (Effect::BootFromUrl { url: self.url.to_owned() }, format!("{} by UEFI HTTP", self.name))
+            }
+        };
+        self.attempt(pass, machine, effect, &format!("Setting the server to boot from {source}"))?;
         pass.ensure(|host| host.status.provisioning.boot_mode = Some(self.mode))
     }
 
@@ -71,4 +83,14 @@ impl Cd<'_> {
         }
         fail(pass.host.work_error(), message, Retry::BackOff)
     }
+}
+
+/// Asks for an `effect` on a CD that may be ours. The address may have been edited since, to a scheme without virtual
+/// media and perhaps because the BMC has none, so a refusal then stops nothing.
+pub fn tend(pass: Pass, machine: &Verified, effect: Effect, activity: &str) -> Flow {
+    let refused = pass.result_of(&effect).and_then(Result::err).is_some_and(|failure| failure.cause == Cause::Refused);
+    if refused && machine.address.boot != BootMethod::VirtualMedia {
+        return Continue(());
+    }
+    pass.require(machine, effect, activity)
 }

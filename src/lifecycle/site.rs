@@ -2,10 +2,10 @@
 
 use jiff::SignedDuration;
 
-use super::{Host, disks::Policy};
+use super::{Host, disks::Policy, record::NetworkBoot};
 use crate::{
     api::{BootMode, Image},
-    identity::{BmcAddress, BootMethod},
+    identity::BmcAddress,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,10 @@ pub struct Site {
     pub cleaning: Policy,
     /// For `install_coreos`, in place of the cluster's.
     pub coreos_image: Option<Image>,
+    /// Whether agents may be booted by UEFI HTTP.
+    pub uefi_http: bool,
+    /// Whether they may be booted by iPXE, which hands a token to whoever knows a MAC.
+    pub ipxe: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -30,8 +34,25 @@ pub struct Ramdisk {
 pub enum Obstacle {
     #[error("no ramdisk is configured")]
     NoRamdisk,
-    #[error("{0}:// needs network boot, which is not supported yet; use redfish-virtualmedia:// in spec.bmc.address")]
+    #[error(
+        "{0}:// needs network boot, which is off; start the controller with --network-boot, or use \
+         redfish-virtualmedia:// in spec.bmc.address"
+    )]
     NetworkBoot(String),
+    #[error(
+        "{0}:// needs a provisioning network, and PROVISIONING_NETWORK_DISABLED is set; use redfish-virtualmedia:// or \
+         redfish-uefihttp:// in spec.bmc.address"
+    )]
+    NoProvisioningNetwork(String),
+    #[error("iPXE knows a server by its MAC, and the BMC lists none; set spec.bootMACAddress")]
+    NoMac,
+    #[error(
+        "iPXE is not signed, and spec.bootMode is UEFISecureBoot; use redfish-virtualmedia:// or redfish-uefihttp:// in \
+         spec.bmc.address"
+    )]
+    UnsignedIpxe,
+    #[error("redfish-uefihttp:// needs UEFI, and spec.bootMode is legacy")]
+    NoUefi,
     #[error("booting the agent with spec.disablePowerOff is not supported yet")]
     PowerMustStay,
     #[error("the ramdisk is for {0}, and this server is not")]
@@ -43,10 +64,7 @@ pub enum Obstacle {
 impl Site {
     pub(super) fn ramdisk_for(&self, host: &Host) -> Result<&Ramdisk, Obstacle> {
         let (spec, ramdisk) = (&host.spec, self.ramdisk.as_ref().ok_or(Obstacle::NoRamdisk)?);
-        let address = spec.bmc_address().parse::<BmcAddress>().ok();
-        if let Some(address) = address.filter(|address| address.boot != BootMethod::VirtualMedia) {
-            return Err(Obstacle::NetworkBoot(address.scheme.to_string()));
-        }
+        self.check_network_boot(host)?;
         if spec.disable_power_off {
             return Err(Obstacle::PowerMustStay);
         }
@@ -59,5 +77,19 @@ impl Site {
             return Err(Obstacle::Unsigned);
         }
         Ok(ramdisk)
+    }
+
+    fn check_network_boot(&self, host: &Host) -> Result<(), Obstacle> {
+        let scheme = || host.spec.bmc_address().parse::<BmcAddress>().map(|address| address.scheme).unwrap_or_default();
+        let Some(network) = host.network_boot() else { return Ok(()) };
+        match (network, host.spec.boot_mode.unwrap_or_default()) {
+            _ if !self.uefi_http && !self.ipxe => Err(Obstacle::NetworkBoot(scheme())),
+            (NetworkBoot::UefiHttp, BootMode::Legacy) => Err(Obstacle::NoUefi),
+            (NetworkBoot::UefiHttp, _) => Ok(()),
+            _ if !self.ipxe => Err(Obstacle::NoProvisioningNetwork(scheme())),
+            (_, BootMode::UefiSecureBoot) => Err(Obstacle::UnsignedIpxe),
+            _ if host.record.claim.is_some() && host.ipxe_macs().is_empty() => Err(Obstacle::NoMac),
+            _ => Ok(()),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{env, io, net::SocketAddr, path::PathBuf};
 
+use clap::builder::{BoolishValueParser, FalseyValueParser};
 use jiff::SignedDuration;
 use url::Url;
 
@@ -35,6 +36,13 @@ pub struct Arguments {
     #[arg(long, env = "RACKWRIGHT_HTTP_ADVERTISE_URL", value_name = "URL", requires = "http_listen")]
     #[arg(value_parser = |text: &str| origin(text, "http"))]
     http_advertise_url: Option<Url>,
+    /// Boot the agent by iPXE or UEFI HTTP, from --http-listen, where a host's address asks for that. Whoever reaches
+    /// that listener and knows the MAC of a server that is booting can pose as its agent
+    #[arg(long, env = "RACKWRIGHT_NETWORK_BOOT", value_parser = BoolishValueParser::new())]
+    network_boot: bool,
+    /// Leave iPXE out of --network-boot
+    #[arg(long, env = "PROVISIONING_NETWORK_DISABLED", value_parser = FalseyValueParser::new())]
+    provisioning_network_disabled: bool,
     /// How long a server may take from power-on to its agent's first call
     #[arg(long, env = "RACKWRIGHT_BOOT_TIMEOUT", value_name = "TIME", default_value = "20m", value_parser = timeout)]
     boot_timeout: SignedDuration,
@@ -58,6 +66,8 @@ pub enum Error {
     Listen(&'static str, io::Error),
     #[error("--ramdisk needs --advertise-url, the https:// URL at which servers and BMCs reach --listen")]
     NotAdvertised,
+    #[error("--network-boot needs --ramdisk and --http-listen, as firmware and iPXE fetch the agent over plain HTTP")]
+    NoPlainListener,
     #[error(transparent)]
     Keys(#[from] controller::LoadError),
 }
@@ -65,9 +75,16 @@ pub enum Error {
 impl Arguments {
     pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Option<Booting>), Error> {
         let cleaning = Policy { scope: self.clean_disks, method: self.clean_method };
-        let site = Site { ramdisk: None, cleaning, coreos_image: self.images.coreos_image() };
+        if self.network_boot && self.http_listen.as_ref().is_none_or(Listen::is_nowhere) {
+            return Err(Error::NoPlainListener);
+        }
+        let (uefi_http, ipxe) = (self.network_boot, self.network_boot && !self.provisioning_network_disabled);
+        let site = Site { ramdisk: None, cleaning, coreos_image: self.images.coreos_image(), uefi_http, ipxe };
         let Some(dir) = &self.ramdisk else { return Ok((site, None)) };
         let ramdisk = Ramdisk::open(dir)?;
+        if ipxe && ramdisk.kernel_arguments().is_none() {
+            return Err(boot::ramdisk::Error::NoKernel.into());
+        }
         let facts = lifecycle::Ramdisk {
             architecture: ramdisk.architecture().to_owned(),
             secure_boot: ramdisk.secure_boot(),
@@ -92,7 +109,8 @@ impl Arguments {
         let keys =
             controller::load_keys(client, namespace.as_deref().unwrap_or(client.default_namespace()), host).await?;
         tracing::info!(%address, agent_url, media_url, "serving the agent");
-        let settings = boot::Settings { ramdisk, images, agent_url, media_url, hold: facts.hold().unsigned_abs() };
+        let settings =
+            boot::Settings { ramdisk, images, agent_url, media_url, hold: facts.hold().unsigned_abs(), ipxe };
         let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
         Ok((Site { ramdisk: Some(facts), ..site }, Some(booting)))
     }

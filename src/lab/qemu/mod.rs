@@ -73,7 +73,7 @@ impl Qemu {
         drives::add(&mut command, startup, store, has_cd).map_err(Error::file(workdir))?;
         if startup.firmware != Firmware::Bios {
             let secure = startup.firmware == Firmware::UefiSecureBoot;
-            uefi::add(&mut command, workdir, secure, matches!(startup.boot, Boot::Cd { .. }))?;
+            uefi::add(&mut command, workdir, secure, startup)?;
         }
         if startup.boot == Boot::Nothing {
             // The processor never leaves reset, like firmware that waits for an image that does not come.

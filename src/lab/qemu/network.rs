@@ -1,12 +1,18 @@
-//! A guest's NICs. Each is alone on a network inside QEMU, and the only ways out are its routes, to loopback.
+//! A guest's NICs. Each is alone on a network inside QEMU, and the only ways out are its routes, to loopback,
+//! unless the first is on a tap.
 
 use std::{net::IpAddr, process::Command};
 
 use super::escape;
-use crate::lab::{Error, QemuSpec, Result, Route, machine::Startup};
+use crate::{
+    lab::{Boot, Error, QemuSpec, Result, Route, machine::Startup},
+    protocol::Firmware,
+};
 
 const RELAY: &str = "socat";
 const MAX_HOSTNAME_BYTES: usize = 32;
+/// The PCI slot of the first NIC, which is the one that boots.
+pub const BOOT_SLOT: u8 = 1;
 
 pub fn check(spec: &QemuSpec, hostname: Option<&str>) -> Result<()> {
     let unfit = |what, reason| Err(Error::Unfit { what, reason });
@@ -45,7 +51,14 @@ pub fn add(command: &mut Command, spec: &QemuSpec, startup: &Startup) {
             // QEMU runs this for each connection, and would send its complaints to the guest as data.
             network += &format!(",guestfwd=tcp:{seen}-cmd:{RELAY} -lf/dev/null -b131072 STDIO TCP:{real},,nodelay");
         }
+        if let Some(tap) = spec.tap.as_ref().filter(|_| port == 0) {
+            network = format!("tap,id=net0,ifname={},script=no,downscript=no", escape(tap));
+        }
+        // OVMF has a PXE of its own. A BIOS needs the NIC's option ROM.
+        let needs_rom = port == 0 && startup.boot == Boot::Network && startup.firmware == Firmware::Bios;
+        let rom = if needs_rom { "bootindex=0" } else { "romfile=" };
+        let slot = if port == 0 { format!(",addr={BOOT_SLOT:#x}") } else { String::new() };
         command.args(["-netdev", &network]);
-        command.args(["-device", &format!("virtio-net-pci,netdev=net{port},mac={mac},romfile=")]);
+        command.args(["-device", &format!("virtio-net-pci,netdev=net{port},mac={mac},{rom}{slot}")]);
     }
 }

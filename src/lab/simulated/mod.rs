@@ -1,5 +1,6 @@
 //! A simulated server's insides: it runs the real agent in this process, over files that stand for its disks.
 
+mod firmware;
 mod inventory;
 mod os;
 mod power_cut;
@@ -9,7 +10,8 @@ use std::sync::{Arc, Mutex};
 use tokio::{runtime::Handle, task::JoinHandle};
 
 use super::{drive::Store, fetch, lock, machine::Startup};
-use crate::{agent, protocol::BootConfig};
+use crate::agent;
+pub use firmware::Source;
 use os::Os;
 
 /// What goes wrong on a simulated server. It holds over all boots until another is set.
@@ -17,7 +19,7 @@ use os::Os;
 pub enum AgentFault {
     #[default]
     None,
-    /// The server boots the CD, but no call comes. An agent that already runs goes on.
+    /// The server boots, but no call comes. An agent that already runs goes on.
     NeverStarts,
     /// The agent stops dead, and the power stays on. Only a new boot brings one back.
     Freezes,
@@ -41,17 +43,20 @@ impl Simulated {
         Self { runtime: Handle::current(), store, fault: AgentFault::None, boot_entries: Arc::default(), running: None }
     }
 
-    pub fn start_agent(&mut self, startup: Startup, config: BootConfig) {
+    pub fn start_agent(&mut self, startup: Startup, source: Source) {
         if matches!(self.fault, AgentFault::NeverStarts | AgentFault::Freezes) {
             return;
-        }
-        if !config.url.parse().is_ok_and(|url| fetch::is_loopback(&url)) {
-            return tracing::error!("the agent was not started: a simulated server reaches loopback addresses only");
         }
         super::install_crypto_provider();
         let os = Arc::new(Os::new(startup, self.store.clone(), self.boot_entries.clone(), self.fault));
         let server = os.clone();
         let task = self.runtime.spawn(async move {
+            let Some(config) = source.load().await else { return };
+            if !config.url.parse().is_ok_and(|url| fetch::is_loopback(&url)) {
+                return tracing::error!(
+                    "the agent was not started: a simulated server reaches loopback addresses only"
+                );
+            }
             let reason = agent::run(&config, server, agent::Log::default()).await;
             tracing::info!(%reason, "a simulated server's agent ended");
         });

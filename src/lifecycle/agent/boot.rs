@@ -1,4 +1,4 @@
-//! One boot of the agent, from attaching its CD to ejecting it.
+//! One boot of the agent, from pointing the server at it to undoing that.
 
 use std::ops::ControlFlow::Continue;
 
@@ -11,11 +11,11 @@ use super::{
 use crate::{
     lifecycle::{
         Contact, Effect, Need, Power, PowerRequest, Ramdisk,
-        cd::Cd,
+        cd::{self, Cd},
         conditions,
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         power,
-        record::{AgentBoot, CdStep, Stranger},
+        record::{AgentBoot, CdStep, NetworkBoot, Stranger},
         schedule::after,
         setback,
     },
@@ -29,7 +29,11 @@ pub(super) fn ready<'a>(pass: Pass<'a>, machine: &Verified, ramdisk: &Ramdisk, w
     turn_away_stranger(pass, machine)?;
     setback::sit_out(pass)?;
     let mode = host.spec.boot_mode.unwrap_or_default();
-    let Some(boot) = host.record.agent.as_ref().filter(|boot| !boot.over && (working || boot.mode == mode)) else {
+    // Once the agent has called, it does not matter how it came.
+    let as_asked = |boot: &AgentBoot| {
+        (working || boot.mode == mode) && (boot.instance.is_some() || boot.network == host.network_boot())
+    };
+    let Some(boot) = host.record.agent.as_ref().filter(|boot| !boot.over && as_asked(boot)) else {
         return begin(pass, machine);
     };
     if pass.seen.agent.fetched {
@@ -37,6 +41,7 @@ pub(super) fn ready<'a>(pass: Pass<'a>, machine: &Verified, ramdisk: &Ramdisk, w
     }
     let Some(started) = boot.started else {
         let cd = Cd {
+            method: machine.address.boot,
             url: &pass.seen.agent.media_url,
             name: "the agent's ISO",
             mode,
@@ -74,8 +79,12 @@ fn begin<T>(pass: Pass, machine: &Verified) -> Flow<T> {
             Some(Ok(())) => {}
         }
     }
+    let network = host.network_boot();
+    if let Some(earlier) = host.record.agent.as_ref().filter(|_| network.is_some()) {
+        eject(pass, machine, earlier)?;
+    }
     let was_on = host.record.agent.as_ref().map_or(machine.reading.power != Power::Off, |earlier| earlier.was_on);
-    let boot = AgentBoot::new(pass.now, host.spec.boot_mode.unwrap_or_default(), was_on);
+    let boot = AgentBoot::new(pass.now, host.spec.boot_mode.unwrap_or_default(), network, was_on);
     pass.advance(|host| host.record.agent = Some(boot))
 }
 
@@ -87,19 +96,41 @@ fn first_call<T>(pass: Pass, machine: &Verified, ramdisk: &Ramdisk, boot: &Agent
     let deadline =
         after(started, ramdisk.boot_limit).max(after(pass.seen.listening_since, ramdisk.silence_limit(false)));
     let limit = ramdisk.boot_limit.as_secs();
-    let message = match (pass.now >= deadline, boot.fetched) {
-        (false, _) => return pass.wait("Waiting for the agent's first call".into(), started, deadline),
-        _ if machine.reading.power == Power::Off => "the server was switched off before its agent called".to_owned(),
-        (true, false) => format!(
-            "the agent did not call within {limit} s, and the BMC never fetched its ISO; check that the BMC can reach \
-             --advertise-url, or offer plain HTTP with --http-listen"
-        ),
-        (true, true) => format!(
-            "the BMC fetched the agent's ISO, but no call came within {limit} s; look at the server's console, and check \
-             that it gets an address and can reach --advertise-url"
+    if pass.now < deadline {
+        return pass.wait("Waiting for the agent's first call".into(), started, deadline);
+    }
+    let message = match (machine.reading.power, boot.fetched) {
+        (Power::Off, _) => "the server was switched off before its agent called".to_owned(),
+        (_, false) => format!("the agent did not call within {limit} s, and {}", never_fetched(boot.network)),
+        (_, true) => format!(
+            "{}, but no call came within {limit} s; look at the server's console, and check that it gets an address \
+             and can reach --advertise-url",
+            match boot.network {
+                None => "the BMC fetched the agent's ISO",
+                Some(NetworkBoot::UefiHttp) => "the server fetched the agent's ISO",
+                Some(NetworkBoot::Ipxe { .. }) => "the server fetched its iPXE script",
+            }
         ),
     };
     setback::suffer(pass, &message, end_boot)
+}
+
+fn never_fetched(network: Option<NetworkBoot>) -> String {
+    match network {
+        None => {
+            "the BMC never fetched its ISO; check that the BMC can reach --advertise-url, or offer plain HTTP with \
+                 --http-listen"
+                .into()
+        }
+        Some(NetworkBoot::UefiHttp) => "the server never fetched its ISO; check that its firmware has HTTP boot \
+                                        enabled, gets an address and can reach --http-listen"
+            .into(),
+        Some(NetworkBoot::Ipxe { mac }) => format!(
+            "{} never asked for an iPXE script; check that the server boots from the provisioning network by such a \
+             NIC, and that DHCP there leads to --http-listen",
+            mac.map_or("the NICs that the BMC lists".into(), |mac| format!("spec.bootMACAddress {mac}"))
+        ),
+    }
 }
 
 fn still_there<'a>(
@@ -165,7 +196,7 @@ pub fn dismiss(pass: Pass, machine: &Verified) -> Flow {
         if !pass.host.spec.disable_power_off && (stopping || runs_the_ramdisk(pass, machine, boot)?) {
             power::reach(pass, machine, PowerRequest::ForceOff)?;
         }
-        pass.require(machine, Effect::EjectCd, "Ejecting the agent's ISO")?;
+        eject(pass, machine, boot)?;
         pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
         return pass.advance(|host| host.record.agent = None);
     }
@@ -179,6 +210,13 @@ pub fn dismiss(pass: Pass, machine: &Verified) -> Flow {
             pass.advance(|host| host.record.stranger = None)
         }
         _ => Continue(()),
+    }
+}
+
+fn eject(pass: Pass, machine: &Verified, boot: &AgentBoot) -> Flow {
+    match boot.network {
+        None => cd::tend(pass, machine, Effect::EjectCd, "Ejecting the agent's ISO"),
+        Some(_) => Continue(()),
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod boot;
 mod job;
+mod network;
 pub mod recognition;
 
 pub use boot::{dismiss, is_up};

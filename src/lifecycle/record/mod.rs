@@ -53,6 +53,9 @@ pub struct Record {
     /// Restored as running a live ISO, but found switched off: it may have been deprovisioned since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub os_in_doubt: bool,
+    /// The live ISO of `operation` or `os` is fetched by the server's firmware, so no CD is ours.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub iso_by_http: bool,
     /// The collections that the BMC withheld from the last inspection.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uninspected: Vec<String>,
@@ -290,6 +293,7 @@ mod tests {
             VERSION_1,
             include_str!("../../../test-fixtures/records/v1-disk-image.json"),
             include_str!("../../../test-fixtures/records/v1-consumers.json"),
+            include_str!("../../../test-fixtures/records/v1-network-boot.json"),
         ] {
             let stamped = Stamped::read(text, &owner()).unwrap().unwrap();
             let written: serde_json::Value = serde_json::from_str(text).unwrap();

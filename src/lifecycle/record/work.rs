@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{BootMode, HostSpec, Image},
+    identity::Mac,
     lifecycle::Policy,
 };
 
@@ -109,13 +110,16 @@ pub struct AgentBoot {
     /// When it was begun. The token is derived from it.
     pub id: Timestamp,
     pub mode: BootMode,
+    /// `None` for a boot from a virtual CD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<NetworkBoot>,
     /// The server was running something else before.
     pub was_on: bool,
     pub step: CdStep,
     /// When the server was seen on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Timestamp>,
-    /// The BMC has asked for the ISO.
+    /// The ISO, or the iPXE script, has been asked for.
     pub fetched: bool,
     /// The first agent that called, and the only one that may.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -130,10 +134,33 @@ pub struct AgentBoot {
 }
 
 impl AgentBoot {
-    pub fn new(id: Timestamp, mode: BootMode, was_on: bool) -> Self {
+    pub fn new(id: Timestamp, mode: BootMode, network: Option<NetworkBoot>, was_on: bool) -> Self {
         let step = CdStep::Eject;
-        Self { id, mode, was_on, step, started: None, fetched: false, instance: None, jobs: 0, job: None, over: false }
+        Self {
+            id,
+            mode,
+            network,
+            was_on,
+            step,
+            started: None,
+            fetched: false,
+            instance: None,
+            jobs: 0,
+            job: None,
+            over: false,
+        }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "camelCase")]
+pub enum NetworkBoot {
+    Ipxe {
+        /// The spec's boot MAC. Without one, any NIC that the BMC lists will do.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mac: Option<Mac>,
+    },
+    UefiHttp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use crate::{
     lifecycle::{
         Effect, Host, Power, PowerRequest,
         agent::{self, Plan, Ready, Work},
+        cd,
         decision::{Flow, Pass, Retry, Verified, fail},
         disks::{
             Policy, Scope, cleaning,
@@ -61,7 +62,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         }
         host.record.os = None;
         (host.record.os_in_doubt, host.record.no_loader) = (false, false);
-        host.record.operation = None;
+        (host.record.operation, host.record.iso_by_http) = (None, false);
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;
         reboot::discard(host);
@@ -82,8 +83,8 @@ fn stop_the_system(pass: Pass, machine: &Verified, running: bool) -> Flow {
         Some(Step::Cd(step)) => step,
         _ => CdStep::Eject,
     };
-    if step != CdStep::Eject {
-        pass.require(machine, Effect::EjectCd, "Ejecting the ISO")?;
+    if step != CdStep::Eject && !record.iso_by_http {
+        cd::tend(pass, machine, Effect::EjectCd, "Ejecting the ISO")?;
     }
     if matches!(step, CdStep::Stop | CdStep::Start) {
         pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;

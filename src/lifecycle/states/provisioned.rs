@@ -5,8 +5,9 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::provisioning::{self, disk_image};
 use crate::{
     api::{ErrorType, Image, State},
+    identity::BootMethod,
     lifecycle::{
-        Decision, Effect, Host, Power, agent,
+        Decision, Effect, Host, Power, agent, cd,
         decision::{Flow, Pass, Retry, Verified, fail},
         power,
     },
@@ -38,11 +39,23 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     // Some BMCs keep an override for one boot only. An ISO that ejected itself, as installers do, stays out.
     let about_to_start = host.spec.online && machine.reading.power == Power::Off && host.record.power.is_none();
     if about_to_start && host.record.runs_from_cd() {
-        let mode = host.status.provisioning.boot_mode.unwrap_or_default();
-        pass.require(machine, Effect::BootFromCdIfInserted(mode), "Setting the server to boot from the ISO")?;
+        boot_the_iso_again(pass, machine)?;
     }
     power::follow_online(pass, machine)?;
     held
+}
+
+fn boot_the_iso_again(pass: Pass, machine: &Verified) -> Flow {
+    let (done, activity) = (&pass.host.status.provisioning, "Setting the server to boot from the ISO");
+    match &done.image {
+        _ if !pass.host.record.iso_by_http => {
+            cd::tend(pass, machine, Effect::BootFromCdIfInserted(done.boot_mode.unwrap_or_default()), activity)
+        }
+        Some(image) if image.is_live_iso() && machine.address.boot == BootMethod::UefiHttp => {
+            pass.require(machine, Effect::BootFromUrl { url: image.url.clone() }, activity)
+        }
+        _ => Continue(()),
+    }
 }
 
 fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {

@@ -42,6 +42,25 @@ fn a_crash_while_installing_repeats_no_boot_and_no_write() {
 }
 
 #[test]
+fn a_crash_while_installing_from_the_network_repeats_no_boot_and_no_write() {
+    use PowerRequest::{ForceOff, On};
+    for address in ["redfish://127.0.0.1", "redfish-uefihttp://127.0.0.1"] {
+        let setup = || {
+            let mut bench = bench();
+            bench.site = Arc::new(Site { ipxe: true, uefi_http: true, ..Site::clone(&bench.site) });
+            bench.edit(json!({ "spec": { "bmc": { "address": address }, "bootMACAddress": AGENT_MAC } }));
+            bench.server.refuses_cd = true;
+            bench
+        };
+        with_a_crash_after_each_write(setup, |bench| {
+            assert_eq!((bench.host().state(), bench.host().awaited_macs().len()), (&State::Provisioned, 0));
+            assert_eq!((&bench.server.requests[..], bench.server.cd_boots), (&[On, ForceOff, On][..], 1));
+            assert_eq!(disk_jobs(bench), ["install"]);
+        });
+    }
+}
+
+#[test]
 fn a_crash_while_installing_coreos_writes_once_whatever_becomes_of_the_default_image() {
     let site = |url: &str| {
         let coreos_image = Some(crate::api::Image { url: url.into(), ..Default::default() });

@@ -20,12 +20,15 @@ use crate::{
 };
 
 const ISO: &str = "http://images.test/live.iso";
+const AGENT_MAC: &str = "52:54:00:00:00:01";
 
 #[derive(Default)]
 struct Server {
     on: bool,
     cd: bool,
     boots_from_cd: bool,
+    /// What it boots in place of a CD needs none.
+    boots_from_network: bool,
     ignores: Vec<PowerRequest>,
     failure: Option<BmcFailure>,
     refuses_to_start: bool,
@@ -213,8 +216,12 @@ impl Server {
             };
             Job { number: *number, state }
         });
-        let identity =
-            Identity { uuid: String::new(), serial: "S1".into(), macs: Vec::new(), booted_by: Firmware::Uefi };
+        let identity = Identity {
+            uuid: String::new(),
+            serial: "S1".into(),
+            macs: vec![AGENT_MAC.into()],
+            booted_by: Firmware::Uefi,
+        };
         let disk = crate::api::Disk { size_bytes: 1 << 40, ..Default::default() };
         let drives = vec![Drive { device: "/dev/sda".into(), disk, ..Drive::default() }];
         let call = Arc::new(Call { sequence: 0, identity, drives, job, log: vec!["last words".into()] });
@@ -257,7 +264,8 @@ impl Server {
                 self.requests.push(*request);
                 if !self.ignores.contains(request) {
                     self.on = *request == PowerRequest::On;
-                    self.agent = (self.on && self.cd && self.boots_from_cd).then(Agent::default);
+                    self.agent =
+                        (self.on && (self.cd || self.boots_from_network) && self.boots_from_cd).then(Agent::default);
                     self.cd_boots += usize::from(self.agent.is_some());
                 }
                 if self.dies_after_a_request {
@@ -269,7 +277,9 @@ impl Server {
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
             Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,
-            Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => self.boots_from_cd = true,
+            Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => {
+                (self.boots_from_cd, self.boots_from_network) = (true, true)
+            }
             Effect::StopBootingFromCd | Effect::BootFromDisk(_) => self.boots_from_cd = false,
         }
         Ok(())

@@ -18,6 +18,14 @@ impl World {
         world
     }
 
+    /// As `with_ramdisk`. Returns the `boot_server` for its servers too.
+    pub async fn with_network_boot(flags: &[&str]) -> (Self, SocketAddr) {
+        let mut world = Self::stopped().await;
+        let plain = world.free_address();
+        world.start_with_ramdisk(&[&["--network-boot", "--http-listen", &plain.to_string()], flags].concat());
+        (world, plain)
+    }
+
     pub fn start_with_ramdisk(&mut self, flags: &[&str]) {
         let ramdisk = self.dir.path().join("ramdisk");
         lab::stand_in_ramdisk(&ramdisk).unwrap();
@@ -91,7 +99,13 @@ pub fn contents(bmc: &Bmc) -> [String; 2] {
     [0, 1].map(|index| disk::sha256(&bmc.server(0).disk(index)))
 }
 
-/// What the server has started from, as "cd" and "disk".
+/// What the server has started from, as "cd", "network", "http" and "disk".
 pub fn boots(bmc: &Bmc) -> Vec<&'static str> {
-    bmc.server(0).boots().iter().map(|boot| if *boot == Boot::Disk { "disk" } else { "cd" }).collect()
+    let name = |boot: &Boot| match boot {
+        Boot::Disk => "disk",
+        Boot::Cd { .. } | Boot::Nothing => "cd",
+        Boot::Network => "network",
+        Boot::Http { .. } => "http",
+    };
+    bmc.server(0).boots().iter().map(name).collect()
 }

@@ -3,5 +3,6 @@
 mod coreos;
 mod disk_image;
 mod live_iso;
+mod netboot;
 mod node;
 mod rig;

@@ -26,8 +26,7 @@ impl Rig {
 
     /// Starts the world's controller, with these flags too.
     pub async fn in_world(mut world: World, flags: &[&str], change: impl FnOnce(&mut ServerSpec)) -> Self {
-        static CORES: Semaphore = Semaphore::const_new(2);
-        let turn = CORES.acquire().await.unwrap();
+        let turn = turn().await;
         let (ramdisk, debian) = (root().join("target/ramdisk"), root().join("target/debian-image"));
         assert!(ramdisk.exists() && debian.exists(), "hack/ramdisk and hack/debian-image build them");
         let real = world.start_serving(&ramdisk, &[&["--advertise-url", &format!("https://{SEEN}")], flags].concat());
@@ -61,6 +60,12 @@ impl Drop for Rig {
             eprintln!("The console:\n{}", self.bmc.server(0).serial_log());
         }
     }
+}
+
+/// To be held while QEMU runs.
+pub async fn turn() -> SemaphorePermit<'static> {
+    static CORES: Semaphore = Semaphore::const_new(2);
+    CORES.acquire().await.unwrap()
 }
 
 /// Fails at the first error rather than at the deadline.

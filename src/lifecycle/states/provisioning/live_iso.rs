@@ -1,4 +1,4 @@
-//! A live ISO: the BMC fetches it, the server boots it, and no disk is touched.
+//! A live ISO: the BMC or the firmware fetches it, the server boots it, and no disk is touched.
 
 use url::Url;
 
@@ -10,11 +10,13 @@ use crate::{
         cd::Cd,
         decision::{Flow, Pass, Verified},
         record::{CdStep, Step},
+        site::Obstacle,
     },
 };
 
 pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow {
     let cd = Cd {
+        method: machine.address.boot,
         url: &image.url,
         name: "the ISO",
         mode: pass.host.spec.boot_mode.unwrap_or_default(),
@@ -33,12 +35,15 @@ pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow
 
 pub fn check(host: &Host, machine: &Verified, image: &Image) -> Result<(), String> {
     let spec = &host.spec;
-    if machine.address.boot != BootMethod::VirtualMedia {
+    if machine.address.boot == BootMethod::Ipxe {
         return Err(format!(
-            "provisioning through {}:// needs network boot, which is not supported yet; use redfish-virtualmedia:// \
-             in spec.bmc.address",
+            "provisioning through {}:// needs network boot by iPXE, which cannot start a live ISO; use \
+             redfish-virtualmedia:// or redfish-uefihttp:// in spec.bmc.address",
             machine.address.scheme
         ));
+    }
+    if machine.address.boot == BootMethod::UefiHttp && spec.boot_mode == Some(BootMode::Legacy) {
+        return Err(Obstacle::NoUefi.to_string());
     }
     // The BMC gets the URL as written, so it must be right without a parser's repairs.
     let plain = image.url.contains("://") && !image.url.contains(|c: char| c.is_whitespace() || c.is_control());

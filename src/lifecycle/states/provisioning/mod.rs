@@ -6,6 +6,7 @@ mod live_iso;
 
 use crate::{
     api::ErrorType,
+    identity::BootMethod,
     lifecycle::{
         agent,
         decision::{Flow, Pass, Retry, Verified, fail},
@@ -22,7 +23,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         return complete(pass, os.clone());
     }
     let operation = host.record.operation.as_ref();
-    if !host.spec.wants_provisioning() || operation.is_some_and(|operation| is_withdrawn(pass, operation)) {
+    if !host.spec.wants_provisioning() || operation.is_some_and(|operation| is_withdrawn(pass, machine, operation)) {
         return pass.advance(|host| host.enter_deprovisioning(pass.now));
     }
     if let Err(message) = check(pass, machine) {
@@ -37,7 +38,10 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         if operation.image.is_live_iso() {
             agent::dismiss(pass, machine)?;
         }
-        return pass.advance(|host| host.record.operation = Some(operation));
+        return pass.advance(|host| {
+            host.record.iso_by_http = is_by_http(machine, &operation);
+            host.record.operation = Some(operation);
+        });
     };
     if let Some(failed_at) = operation.failed_at {
         let attempts = host.status.provisioning_fail_count;
@@ -57,10 +61,15 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     complete(pass, Os { image, custom_deploy, from_cd: operation.image.is_live_iso(), ..Os::default() })
 }
 
-fn is_withdrawn(pass: Pass, operation: &Operation) -> bool {
+fn is_withdrawn(pass: Pass, machine: &Verified, operation: &Operation) -> bool {
     let spec = &pass.host.spec;
     let untouched = operation.step == Step::Disk(DiskStep::Check);
-    !operation.is_asked_for(spec) || (untouched && !spec.online)
+    let scheme_changed = pass.host.record.iso_by_http != is_by_http(machine, operation);
+    !operation.is_asked_for(spec) || (untouched && !spec.online) || scheme_changed
+}
+
+fn is_by_http(machine: &Verified, operation: &Operation) -> bool {
+    operation.image.is_live_iso() && machine.address.boot == BootMethod::UefiHttp
 }
 
 fn complete(pass: Pass, os: Os) -> Flow {
