@@ -1,6 +1,12 @@
 //! The ways in which BMCs differ.
 
+mod oddity;
+mod profiles;
+
 use std::time::Duration;
+
+pub use oddity::Oddity;
+pub use profiles::{PROFILES, Profile};
 
 /// The default is the easiest to talk to.
 #[derive(Clone, Debug)]
@@ -32,6 +38,17 @@ pub struct Behaviour {
     pub fetches_media: bool,
     /// False for a BMC that refuses HTTPS images.
     pub https_media: bool,
+    /// The key under the system's `Oem`, if any.
+    pub oem: &'static str,
+    /// The manager's model and firmware version.
+    pub manager: (&'static str, &'static str),
+    pub oddities: Vec<Oddity>,
+}
+
+impl Behaviour {
+    pub fn has(&self, oddity: Oddity) -> bool {
+        self.oddities.contains(&oddity)
+    }
 }
 
 impl Default for Behaviour {
@@ -54,6 +71,9 @@ impl Default for Behaviour {
             continuous_boot: true,
             fetches_media: true,
             https_media: true,
+            oem: "",
+            manager: ("Lab BMC", "1.0.0"),
+            oddities: Vec::new(),
         }
     }
 }

@@ -4,7 +4,12 @@ use std::sync::Mutex;
 
 use tokio::sync::Notify;
 
-use super::{Behaviour, BmcSpec, Fault, Result, Server, account::Account, lock, redfish::Tasks};
+use super::{
+    Behaviour, BmcSpec, Fault, Result, Server,
+    account::Account,
+    lock,
+    redfish::{Marks, Tasks},
+};
 
 /// A request as the BMC received it, without its secrets.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +32,7 @@ pub struct Service {
     pub servers: Vec<Server>,
     pub account: Mutex<Account>,
     pub tasks: Tasks,
+    pub marks: Marks,
     pub requests: Mutex<Vec<LoggedRequest>>,
     pub writes: Mutex<usize>,
     pub faults: Mutex<Vec<Fault>>,
@@ -40,6 +46,7 @@ impl Service {
             servers: spec.servers.iter().map(Server::new).collect::<Result<_>>()?,
             account: Mutex::new(Account::new(spec)),
             tasks: Tasks::default(),
+            marks: Marks::default(),
             requests: Mutex::default(),
             writes: Mutex::default(),
             faults: Mutex::default(),

@@ -4,6 +4,7 @@
 
 use std::{io, time::Duration};
 
+use super::reply::BUSY;
 use crate::{
     lifecycle::{BmcFailure, Cause},
     text,
@@ -63,7 +64,13 @@ pub enum Error {
     #[error("sent something other than a JSON object for {0}; check the address, or restart the BMC")]
     Malformed(String),
     #[error("answered {status} to {request}{detail}")]
-    Status { status: u16, request: String, detail: String },
+    Status {
+        status: u16,
+        request: String,
+        detail: String,
+        /// For `mentions`, not for people.
+        clues: String,
+    },
     #[error("{0}")]
     Unable(String),
     /// Of a write that must not be repeated, so never a refusal.
@@ -84,15 +91,35 @@ impl Error {
     /// The BMC understood and said no, as opposed to "not now".
     pub fn is_refusal(&self) -> bool {
         match self {
-            Self::Status { status, .. } => !matches!(status, 408 | 429 | 502..=504),
+            Self::Status { status, .. } => !matches!(status, 408 | 429 | 502..=504) && !self.is_busy(),
             Self::Unable(_) => true,
             _ => false,
         }
     }
 
+    /// The BMC did nothing, and may in a moment.
+    pub fn is_busy(&self) -> bool {
+        self.mentions(&BUSY)
+    }
+
+    /// Whether the BMC's answer has one of `words` as a message's key, a property's name or a word of its text.
+    pub fn mentions(&self, words: &[&str]) -> bool {
+        let Self::Status { clues, .. } = self else { return false };
+        clues.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.contains(&word))
+    }
+
+    pub fn has_status(&self, wanted: u16) -> bool {
+        matches!(self, Self::Status { status, .. } if *status == wanted)
+    }
+
+    pub fn is_about_the_etag(&self) -> bool {
+        self.has_status(412) || self.has_status(428) || self.mentions(&["PreconditionHeaderMissing"])
+    }
+
     /// A BMC may fail after it has done what was asked.
     pub fn of_unrepeatable_write(self) -> Self {
         match self {
+            Self::Status { status: 400..500, .. } if self.is_busy() => Self::Unable(self.to_string()),
             Self::Status { status: 400..500, .. } => self,
             _ if self.is_refusal() => Self::MayHaveActed(Box::new(self)),
             _ => self,

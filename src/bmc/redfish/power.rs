@@ -4,9 +4,11 @@ use serde_json::{Value, json};
 
 use super::{
     Error, Redfish, Result,
+    quirks::Vendor,
     reply::{allows, one_or_many},
     system::{power_of, reset_action},
     transport::TIMEOUT,
+    write::{BUSY_LIMIT, Pauses},
 };
 use crate::lifecycle::{Power, PowerRequest};
 
@@ -18,12 +20,27 @@ impl Redfish {
             PowerRequest::Shutdown => (Power::Off, &["GracefulShutdown"]),
             PowerRequest::ForceOff => (Power::Off, &["ForceOff"]),
         };
-        let body = self.get(system).await?.body;
-        if power_of(&body) == goal {
-            return Ok(());
+        let mut body = self.get(system).await?.body;
+        let mut pauses = Pauses::within(BUSY_LIMIT);
+        while power_of(&body) != goal {
+            let (target, request) = self.reset_request(&body, choices).await?;
+            let refusal = match self.post_once(target, &request, TIMEOUT).await {
+                Err(error) if error.is_busy() || error.has_status(409) => error,
+                result => return result.map(drop),
+            };
+            // An iDRAC 10 will not start a server that it has only just stopped.
+            let too_soon = goal == Power::On
+                && power_of(&body) == Power::Off
+                && refusal.mentions(&["ActionParameterValueConflict"]);
+            let again = (refusal.is_busy() || too_soon) && pauses.take().await;
+            // The same answers are given to a request for the state that the server is in.
+            body = self.get(system).await?.body;
+            let on_its_way = too_soon && power_of(&body) == Power::Changing;
+            if power_of(&body) != goal && (!again || on_its_way) {
+                return Err(refusal);
+            }
         }
-        let (target, request) = self.reset_request(&body, choices).await?;
-        self.post(target, &request, TIMEOUT).await
+        Ok(())
     }
 
     /// Never PowerCycle: this is for servers whose power must not be cut.
@@ -31,7 +48,22 @@ impl Redfish {
         let choices: &[&str] = if graceful { &["GracefulRestart", "ForceRestart"] } else { &["ForceRestart"] };
         let body = self.get(system).await?.body;
         let (target, request) = self.reset_request(&body, choices).await?;
-        self.post(target, &request, TIMEOUT).await.map_err(Error::of_unrepeatable_write)
+        if request["ResetType"] == "ForceRestart" && Vendor::of(&body).hangs_on_force_restart(&body) {
+            return Err(Error::Unable(
+                "is of a model that can hang on ForceRestart; ask for a soft reboot, or unset spec.disablePowerOff so \
+                 that the server is switched off and on"
+                    .into(),
+            ));
+        }
+        let mut pauses = Pauses::within(BUSY_LIMIT);
+        loop {
+            // No reading tells whether a restart happened, so a 5xx is no leave to repeat it, whatever its message.
+            let result = self.post_once(target, &request, TIMEOUT).await;
+            let refused_for_now = result.as_ref().is_err_and(|error| error.is_busy() && error.has_status(400));
+            if !refused_for_now || !pauses.take().await {
+                return result.map(drop).map_err(Error::of_unrepeatable_write);
+            }
+        }
     }
 
     async fn reset_request<'a>(&self, system: &'a Value, choices: &[&str]) -> Result<(&'a str, Value)> {

@@ -10,6 +10,15 @@ use crate::text;
 
 const MAX_URI: usize = 512;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// Messages by which a BMC says that it did nothing, and that it may in a moment.
+pub const BUSY: [&str; 4] = [
+    // iDRAC: just after another change, and while a configuration job runs.
+    "SYS518",
+    "RAC0679",
+    // iLO: just after another power action, and while the server starts.
+    "InvalidOperationForSystemState",
+    "UnableToModifyDuringSystemPOST",
+];
 
 pub struct Reply {
     pub status: u16,
@@ -28,8 +37,14 @@ impl Reply {
         self.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
     }
 
-    pub fn etag(&self) -> Option<&str> {
-        self.header("etag").or(self.body["@odata.etag"].as_str()).filter(|tag| !tag.is_empty())
+    pub fn etag(&self) -> Option<String> {
+        let tag = match (self.header("etag"), &self.body["@odata.etag"]) {
+            (Some(tag), _) => tag.to_owned(),
+            (None, Value::String(tag)) => tag.clone(),
+            (None, Value::Number(tag)) => tag.to_string(),
+            _ => return None,
+        };
+        (!tag.trim_start_matches("W/").trim_matches('"').is_empty()).then_some(tag)
     }
 
     /// How long the BMC asks us to wait, within reason.
@@ -45,8 +60,32 @@ impl Reply {
     }
 
     pub fn has_message(&self, key: &str) -> bool {
+        self.message_keys().any(|found| found == key)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.is_success() && BUSY.iter().any(|key| self.has_message(key))
+    }
+
+    /// The feature is not paid for, which says nothing of the password or the session.
+    pub fn wants_a_licence(&self) -> bool {
+        !self.is_success() && self.message_keys().any(|key| key.contains("License") || key == "LIC501")
+    }
+
+    /// All that the messages of a failure name: BMCs put a missing parameter in any of these places.
+    pub fn clues(&self) -> String {
+        let details = self.messages().flat_map(|message| {
+            ["MessageArgs", "RelatedProperties", "Message"]
+                .into_iter()
+                .flat_map(move |name| one_or_many(&message[name]))
+        });
+        let details = details.chain([&self.body["error"]["message"]]).filter_map(Value::as_str);
+        self.message_keys().chain(details).collect::<Vec<_>>().join(" ")
+    }
+
+    fn message_keys(&self) -> impl Iterator<Item = &str> {
         let ids = self.messages().map(|message| &message["MessageId"]).chain([&self.body["error"]["code"]]);
-        ids.filter_map(Value::as_str).any(|id| id.rsplit('.').next() == Some(key))
+        ids.filter_map(|id| id.as_str()?.rsplit('.').next())
     }
 
     /// The BMC's own account of a failure, not yet cleaned.

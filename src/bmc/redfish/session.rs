@@ -3,6 +3,8 @@
 //! Whatever can count as a failed login happens under one lock, so however many hosts share a BMC,
 //! it sees at most two before they all stop.
 
+use std::time::Duration;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
     Method,
@@ -15,18 +17,24 @@ use tokio::sync::Mutex;
 use super::{
     Error, Result,
     account::{Account, Login, Token},
+    media::KnownDrives,
     reply::{Reply, link},
     resource::Learned,
     transport::{Request, Transport},
+    write::{BUSY_LIMIT, Pauses},
 };
 use crate::{bmc::Credentials, text};
 
 pub const ROOT: &str = "/redfish/v1/";
+/// An iLO's storage is not ready around a power-on, but also for as long as the server is off.
+const NOT_READY_LIMIT: Duration = Duration::from_secs(3);
+const NO_FREE_SESSION: [&str; 3] = ["SessionLimitExceeded", "CreateLimitReachedForResource", "RAC0218"];
 
 pub struct Session {
     pub transport: Transport,
     #[allow(dead_code)]
     pub reading: Learned,
+    pub drives: KnownDrives,
     username: String,
     password: SecretString,
     account: Mutex<Account>,
@@ -35,15 +43,28 @@ pub struct Session {
 impl Session {
     pub fn new(transport: Transport, credentials: &Credentials) -> Self {
         let Credentials { username, password, .. } = credentials.clone();
-        Self { transport, reading: Learned::default(), username, password, account: Mutex::default() }
+        let (reading, drives) = (Learned::default(), KnownDrives::default());
+        Self { transport, reading, drives, username, password, account: Mutex::default() }
     }
 
     pub fn has_password(&self, password: &str) -> bool {
         self.password.expose_secret() == password
     }
 
-    /// Any status that does not condemn the credentials is the caller's to judge.
+    /// Any status that does not condemn the credentials is the caller's to judge. A read waits for a busy BMC.
     pub async fn send(&self, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {
+        let (mut busy, mut not_ready) = (Pauses::within(BUSY_LIMIT), Pauses::within(NOT_READY_LIMIT));
+        loop {
+            let reply = self.send_logged_in(request, asker).await?;
+            let again = request.method == Method::GET
+                && ((reply.is_busy() && busy.take().await) || (is_not_ready(&reply) && not_ready.take().await));
+            if !again {
+                return Ok(reply);
+            }
+        }
+    }
+
+    async fn send_logged_in(&self, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {
         let mut renewed = false;
         let reply = loop {
             let mut account = self.account.lock().await;
@@ -107,15 +128,16 @@ impl Session {
 
     /// The BMC's account of a failure, fit to be shown.
     pub fn explanation(&self, reply: &Reply) -> String {
+        self.cleaned(&reply.explanation(), 300)
+    }
+
+    fn cleaned(&self, words: &str, limit: usize) -> String {
         let token = self.account.try_lock().ok().and_then(|account| match &account.login {
             Login::Token(token) => Some(token.value.clone()),
             _ => None,
         });
         let token = token.as_ref().map_or("", |token| token.expose_secret());
-        text::line(
-            &text::without_secrets(&reply.explanation(), &[&self.encoded(), self.password.expose_secret(), token]),
-            300,
-        )
+        text::line(&text::without_secrets(words, &[&self.encoded(), self.password.expose_secret(), token]), limit)
     }
 
     pub async fn log_out(&self) {
@@ -126,6 +148,8 @@ impl Session {
 
     async fn renew(&self, account: &mut Account, cause: &Request<'_>, asker: &Credentials) -> Result<()> {
         if account.needs_login(asker) {
+            // Another BMC may have taken this address.
+            self.drives.clear();
             account.login = self.log_in(account, cause, asker).await?;
         }
         Ok(())
@@ -153,7 +177,7 @@ impl Session {
             401 => return Err(account.reject(Error::Rejected, asker)),
             // There is no session to be had, and the password was not looked at.
             404 | 405 | 408 | 409 | 429 | 500.. => {}
-            _ if reply.has_message("SessionLimitExceeded") => {}
+            _ if NO_FREE_SESSION.iter().any(|key| reply.has_message(key)) || has_another_reason(&reply) => {}
             _ => account.doubt(&unclear(&reply), asker)?,
         }
         Ok(Login::basic(false))
@@ -161,8 +185,12 @@ impl Session {
 
     pub fn refusal(&self, reply: &Reply, method: &str, link: &str) -> Error {
         let detail = Some(self.explanation(reply)).filter(|words| !words.is_empty());
-        let detail = detail.map(|words| format!(": {words}")).unwrap_or_default();
-        Error::Status { status: reply.status, request: format!("{method} {}", text::line(link, 200)), detail }
+        let mut detail = detail.map(|words| format!(": {words}")).unwrap_or_default();
+        if reply.wants_a_licence() {
+            detail.push_str(" (install the licence for this feature on the BMC)");
+        }
+        let request = format!("{method} {}", text::line(link, 200));
+        Error::Status { status: reply.status, request, detail, clues: self.cleaned(&reply.clues(), 2000) }
     }
 
     fn encoded(&self) -> String {
@@ -210,7 +238,15 @@ pub fn check_root(root: &Reply) -> Result<()> {
 
 fn may_be_about_the_password(reply: &Reply) -> bool {
     let web_page = reply.status == 200 && !reply.body.is_object() && reply.size > 0;
-    web_page || (matches!(reply.status, 400 | 401 | 403) && !must_change_password(reply))
+    web_page || (matches!(reply.status, 400 | 401 | 403) && !must_change_password(reply) && !has_another_reason(reply))
+}
+
+fn has_another_reason(reply: &Reply) -> bool {
+    reply.wants_a_licence() || reply.is_busy() || is_not_ready(reply)
+}
+
+fn is_not_ready(reply: &Reply) -> bool {
+    !reply.is_success() && reply.has_message("ResourceNotReadyRetry")
 }
 
 fn unclear(reply: &Reply) -> String {

@@ -1,6 +1,7 @@
-//! Changing Redfish resources: ETags, tasks, and reading the effect back.
+//! Changing Redfish resources: ETags, tasks, a BMC that is busy, and reading the effect back.
 //!
-//! A write that got no answer may have happened, so it is not repeated here: its caller must look first.
+//! A write is repeated here only if the BMC has said that it did not do it. One that got no answer may have happened,
+//! so its caller must look first.
 
 use std::time::Duration;
 
@@ -14,54 +15,145 @@ use super::{
     transport::Request,
 };
 
+/// An iDRAC is busy for up to 20 s after a change.
+pub const BUSY_LIMIT: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+/// A task's address may be handed out before there is anything at it.
+const POLLS_FOR_A_NEW_TASK: usize = 6;
+
+/// A resource as it was read, which is all that a PATCH of it needs.
+pub struct Resource {
+    pub path: String,
+    pub body: Value,
+    etag: Option<String>,
+}
+
+/// What the BMC says of a write that it has not refused.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    Done,
+    /// Its task vanished or took too long.
+    Unknown,
+}
+
+/// Growing pauses between attempts, up to a limit.
+pub struct Pauses {
+    next: Duration,
+    deadline: Instant,
+}
+
+impl Pauses {
+    pub fn within(limit: Duration) -> Self {
+        Self { next: FIRST_PAUSE, deadline: Instant::now() + limit }
+    }
+
+    /// Returns false, at once, when the time is up.
+    pub async fn take(&mut self) -> bool {
+        if Instant::now() >= self.deadline {
+            return false;
+        }
+        sleep(self.next).await;
+        self.next = (self.next * 2).min(LONGEST_PAUSE);
+        true
+    }
+}
+
+/// What to send as `If-Match`. BMCs disagree, and say so only by refusing.
+#[derive(Clone, Copy)]
+enum Precondition {
+    AsRead,
+    ReadAgain,
+    WithoutWeakness,
+    Nothing,
+    Any,
+}
+
 impl Redfish {
-    /// Success does not prove the effect: a task may vanish or outlast `patience`.
-    pub(super) async fn post(&self, link: &str, body: &Value, patience: Duration) -> Result<()> {
+    pub(super) async fn resource(&self, path: &str) -> Result<Resource> {
+        let reply = self.get(path).await?;
+        Ok(Resource { path: path.to_owned(), etag: reply.etag(), body: reply.body })
+    }
+
+    /// Never with `If-Match`, which an iDRAC 10 refuses on an action.
+    pub(super) async fn post(&self, link: &str, body: &Value, patience: Duration) -> Result<Written> {
+        self.write_when_free(Method::POST, link, body, None, patience).await
+    }
+
+    /// For a caller that must look again before it tries a busy BMC again.
+    pub(super) async fn post_once(&self, link: &str, body: &Value, patience: Duration) -> Result<Written> {
         self.write(Request::new(Method::POST, link, Some(body)), patience).await
     }
 
-    pub(super) async fn patch(&self, link: &str, body: &Value, patience: Duration) -> Result<()> {
-        let mut retries_left = 2;
+    pub(super) async fn patch(&self, resource: &Resource, body: &Value, patience: Duration) -> Result<Written> {
+        use Precondition::{Any, AsRead, Nothing, ReadAgain, WithoutWeakness};
+        let mut etag = resource.etag.clone();
+        let mut fallbacks = if etag.is_some() { vec![Any, Nothing, WithoutWeakness, ReadAgain] } else { vec![Any] };
+        let mut precondition = AsRead;
         loop {
-            let current = self.get(link).await?;
-            // Some services hand out a weak tag and then accept only its strong form.
-            let tag = current.etag().map(|tag| if retries_left == 0 { tag.trim_start_matches("W/") } else { tag });
-            let mut request = Request::new(Method::PATCH, link, Some(body));
-            request.if_match = tag;
-            match self.write(request, patience).await {
-                Err(Error::Status { status: 412, .. }) if retries_left > 0 => retries_left -= 1,
-                result => return result,
+            if matches!(precondition, ReadAgain) {
+                etag = self.get(&resource.path).await?.etag();
+            }
+            let if_match = match precondition {
+                AsRead | ReadAgain => etag.as_deref(),
+                WithoutWeakness => etag.as_deref().map(|tag| tag.trim_start_matches("W/")),
+                Nothing => None,
+                Any => Some("*"),
+            };
+            let result = self.write_when_free(Method::PATCH, &resource.path, body, if_match, patience).await;
+            match fallbacks.pop() {
+                Some(next) if result.as_ref().is_err_and(Error::is_about_the_etag) => precondition = next,
+                _ => return result,
             }
         }
     }
 
-    /// Reads `link` until it shows what a write should have done.
+    /// Reads `link` until it shows what a write should have done, and gives that reading.
     pub(super) async fn comes_to_show(
         &self,
         link: &str,
         patience: Duration,
         done: impl Fn(&Value) -> bool,
-    ) -> Result<bool> {
+    ) -> Result<Option<Value>> {
         let deadline = Instant::now() + patience;
         loop {
-            if done(&self.get(link).await?.body) {
-                return Ok(true);
+            let body = self.get(link).await?.body;
+            if done(&body) {
+                return Ok(Some(body));
             }
             if Instant::now() >= deadline {
-                return Ok(false);
+                return Ok(None);
             }
-            sleep(Duration::from_secs(1)).await;
+            sleep(FIRST_PAUSE).await;
         }
     }
 
-    async fn write(&self, mut request: Request<'_>, patience: Duration) -> Result<()> {
+    async fn write_when_free(
+        &self,
+        method: Method,
+        link: &str,
+        body: &Value,
+        if_match: Option<&str>,
+        patience: Duration,
+    ) -> Result<Written> {
+        let mut pauses = Pauses::within(BUSY_LIMIT);
+        loop {
+            let mut request = Request::new(method.clone(), link, Some(body));
+            request.if_match = if_match;
+            let result = self.write(request, patience).await;
+            if !result.as_ref().is_err_and(Error::is_busy) || !pauses.take().await {
+                return result;
+            }
+        }
+    }
+
+    async fn write(&self, mut request: Request<'_>, patience: Duration) -> Result<Written> {
         request.timeout = patience;
         let reply = self.session.send(&request, &self.credentials).await?;
         match self.await_task(reply, patience).await? {
-            Some(reply) if !reply.is_success() && !matches!(reply.status, 302 | 303) => {
-                Err(self.session.refusal(&reply, request.method.as_str(), request.link))
-            }
-            _ => Ok(()),
+            None => Ok(Written::Unknown),
+            Some(reply) if reply.is_success() || matches!(reply.status, 302 | 303) => Ok(Written::Done),
+            Some(reply) => Err(self.session.refusal(&reply, request.method.as_str(), request.link)),
         }
     }
 
@@ -74,20 +166,21 @@ impl Redfish {
         let Some(monitor) = location.and_then(|location| self.session.transport.local_part(location)) else {
             return Ok(None);
         };
-        let deadline = Instant::now() + patience;
+        let (deadline, mut polls_to_appear) = (Instant::now() + patience, POLLS_FOR_A_NEW_TASK);
         while Instant::now() < deadline {
             sleep(reply.pause()).await;
             reply = self.get_with_retries(&monitor).await?;
+            let failed =
+                |how: &str| Error::Unable(format!("ended its task in {how}: {}", self.session.explanation(&reply)));
             match (reply.status, reply.body["TaskState"].as_str()) {
-                (_, Some(state @ ("Exception" | "Killed" | "Cancelled"))) => {
-                    return Err(Error::Unable(format!(
-                        "ended its task in {state}: {}",
-                        self.session.explanation(&reply)
-                    )));
-                }
+                (_, Some(state @ ("Exception" | "Killed" | "Cancelled"))) => return Err(failed(state)),
+                (_, Some("Completed")) if reply.body["TaskStatus"] == "Critical" => return Err(failed("failure")),
+                (404, _) if polls_to_appear > 1 => polls_to_appear -= 1,
                 (404 | 410, _) => return Ok(None),
                 (_, Some("Completed")) => return Ok(Some(reply)),
-                (202, _) | (200, Some(_)) => {}
+                (202, _) | (200, Some(_)) => polls_to_appear = 0,
+                // This may be about the poll rather than the task, so it is no leave to write again.
+                _ if reply.is_busy() => return Ok(None),
                 _ => return Ok(Some(reply)),
             }
         }

@@ -3,16 +3,44 @@
 use std::sync::Arc;
 
 use axum::http::Method;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Outcome, Reply, Request, collection, manager_path, system_path, tasks};
-use crate::lab::{Server, server::InsertError, service::Service};
+use super::{Outcome, Reply, Request, collection, manager_path, marks::Mark, system_path, tasks};
+use crate::lab::{Behaviour, Server, behaviour::Oddity::*, server::InsertError, service::Service};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Slot {
+enum Kind {
     /// Always empty: it takes no CD image.
     Floppy,
     Cd,
+    /// Looks like a CD, and refuses a URL.
+    Reserved,
+    /// Looks like a CD, and cannot be written.
+    ReadOnly,
+    /// Takes an image that no boot finds.
+    Unbootable,
+}
+
+type Slot = (&'static str, Kind);
+
+fn slots(behaviour: &Behaviour) -> &'static [Slot] {
+    use Kind::*;
+    match behaviour {
+        odd if odd.has(UploadSlotsFirst) => &[
+            ("RDOC1", Reserved),
+            ("RDOC2", Reserved),
+            ("Remote1", Reserved),
+            ("Remote2", Reserved),
+            ("EXT1", Cd),
+            ("EXT2", Cd),
+        ],
+        odd if odd.has(ConsoleSlotsFirst) => &[("0", ReadOnly), ("1", Reserved), ("2", Cd)],
+        odd if odd.has(OnlySlotOneBoots) => &[("2", Unbootable), ("1", Cd)],
+        odd if odd.has(OnlySlotZeroBoots) => &[("1", Unbootable), ("0", Cd)],
+        odd if odd.has(VmmControl) => &[("CD", Cd)],
+        Behaviour { media_under_manager: true, .. } => &[("1", Floppy), ("2", Cd)],
+        _ => &[("1", Cd)],
+    }
 }
 
 pub fn path(service: &Service, server: &Server) -> String {
@@ -22,35 +50,102 @@ pub fn path(service: &Service, server: &Server) -> String {
 
 pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, rest: &[&str]) -> Outcome {
     let (behaviour, path) = (&service.behaviour, path(service, server));
-    let slots: &[_] =
-        if behaviour.media_under_manager { &[("1", Slot::Floppy), ("2", Slot::Cd)] } else { &[("1", Slot::Cd)] };
+    let slots = slots(behaviour);
     let [id, rest @ ..] = rest else {
         return collection(service, request, &path, "VirtualMedia", slots.iter().map(|(id, _)| format!("{path}/{id}")));
     };
-    let &(_, slot) = slots.iter().find(|(slot, _)| slot == id).ok_or_else(|| request.not_found())?;
-    let current = document(service, server, id, slot);
-    let image = match (rest, behaviour.media_by_patch) {
-        ([], true) if !request.is_read() => match request.patch(behaviour, &current)?.remove("Image") {
-            Some(Value::String(url)) => Some(url).filter(|url| !url.is_empty()),
-            Some(Value::Null) => None,
-            _ => return Err(Reply::error(400, "PropertyMissing", "The property Image is required.")),
-        },
-        ([], _) => return request.read_tagged(behaviour, current),
-        (["Actions", "VirtualMedia.InsertMedia"], false) => match request.object(Method::POST)?.remove("Image") {
-            Some(Value::String(url)) => Some(url),
-            _ => return Err(Reply::error(400, "ActionParameterMissing", "The parameter Image is required.")),
-        },
-        (["Actions", "VirtualMedia.EjectMedia"], false) => request.object(Method::POST).map(|_| None)?,
+    let &slot = slots.iter().find(|(slot, _)| slot == id).ok_or_else(|| request.not_found())?;
+    let stale = request.is_read() && slot.1 == Kind::Cd && service.marks.take(server, Mark::ShowsOldImage);
+    let current = document(service, server, slot, stale);
+    let offers = |action: &str| current["Actions"].get(format!("#{action}")).is_some();
+    let image = match rest {
+        [] if behaviour.media_by_patch && !request.is_read() => {
+            let changes = request.patch(behaviour, &current)?;
+            check_parameters(behaviour, &changes)?;
+            match changes.get("Image") {
+                Some(_) if behaviour.has(MountNeedsInserted) && !changes.contains_key("Inserted") => {
+                    return Ok(Reply::empty(204));
+                }
+                Some(Value::String(url)) => Some(url.clone()).filter(|url| !url.is_empty()),
+                Some(Value::Null) => None,
+                _ => return Err(Reply::error(400, "PropertyMissing", "The property Image is required.")),
+            }
+        }
+        [] => return request.read_tagged(behaviour, current),
+        ["Actions", action @ "VirtualMedia.InsertMedia"] if offers(action) => {
+            let parameters = request.object(Method::POST)?;
+            check_parameters(behaviour, &parameters)?;
+            Some(image_of(&parameters)?)
+        }
+        ["Actions", action @ "VirtualMedia.EjectMedia"] if offers(action) => {
+            request.object(Method::POST).map(|_| None)?
+        }
+        ["Oem", _, "Actions", "VirtualMedia.VmmControl"] if behaviour.has(VmmControl) => {
+            let parameters = request.object(Method::POST)?;
+            match request.body["VmmControlType"].as_str() {
+                Some("Connect") => Some(image_of(&parameters)?),
+                Some("Disconnect") => None,
+                _ => return Err(missing("VmmControlType")),
+            }
+        }
         _ => return Err(request.not_found()),
     };
     tasks::perform(service, change(service.clone(), server.clone(), slot, image)).await
 }
 
-fn document(service: &Service, server: &Server, id: &str, slot: Slot) -> Value {
-    let path = format!("{}/{id}", path(service, server));
-    let (types, image) = match slot {
-        Slot::Floppy => (["Floppy", "USBStick"], None),
-        Slot::Cd => (["CD", "DVD"], server.media()),
+fn image_of(parameters: &Map<String, Value>) -> Result<String, Reply> {
+    parameters.get("Image").and_then(Value::as_str).map(str::to_owned).ok_or_else(|| missing("Image"))
+}
+
+fn missing(parameter: &str) -> Reply {
+    Reply::error(400, "ActionParameterMissing", format!("The parameter {parameter} is required."))
+}
+
+/// Each names what it misses in another place.
+fn check_parameters(behaviour: &Behaviour, parameters: &Map<String, Value>) -> Result<(), Reply> {
+    let lacks = |name: &str| !parameters.contains_key(name);
+    let error = |error: Value| Err(Reply::json(400, json!({"error": error})));
+    if behaviour.has(ImageAlone)
+        && let Some(name) = parameters.keys().find(|name| *name != "Image")
+    {
+        return Err(Reply::error(400, "PropertyUnknown", format!("The property {name} is not known.")));
+    }
+    if behaviour.has(NeedsTransferParameters) && lacks("TransferProtocolType") {
+        let message = json!({"MessageId": "Base.1.5.PropertyMissing", "RelatedProperties": ["#/TransferProtocolType"]});
+        return error(json!({"code": "Base.1.5.PropertyMissing", "@Message.ExtendedInfo": message}));
+    }
+    if behaviour.has(NeedsTransferParameters)
+        && parameters.get("TransferMethod").is_none_or(|method| method != "Stream")
+    {
+        return error(json!({"code": "Base.1.5.GeneralError", "message": "'TransferMethod' is mandatory."}));
+    }
+    if behaviour.has(NeedsShareLogin) && (lacks("UserName") || lacks("Password")) {
+        let message =
+            json!({"MessageId": "Base.1.12.ActionParameterMissing", "MessageArgs": ["InsertMedia", "UserName"]});
+        return error(json!({"@Message.ExtendedInfo": [message]}));
+    }
+    Ok(())
+}
+
+fn document(service: &Service, server: &Server, (id, kind): Slot, stale: bool) -> Value {
+    let (behaviour, path) = (&service.behaviour, format!("{}/{id}", path(service, server)));
+    let left = service.marks.with(server, |left| left.clone());
+    let held = match kind {
+        Kind::Cd if stale => left.last_image.clone(),
+        Kind::Cd if left.filled_slot == id || left.filled_slot.is_empty() => server.media(),
+        Kind::Unbootable => left.unbootable_image,
+        _ => None,
+    };
+    let image = match &held {
+        Some(_) if behaviour.has(ImageRenamed) => Some("/mnt/remote/cd0".to_owned()),
+        None if behaviour.has(ImageLingers) && kind == Kind::Cd => left.last_image,
+        _ => held.clone(),
+    };
+    let types: &[&str] = match kind {
+        Kind::Floppy => &["Floppy", "USBStick"],
+        _ if behaviour.has(ConsoleSlotsFirst) => &["DVD"],
+        _ if behaviour.has(VmmControl) && held.is_none() => &[],
+        _ => &["CD", "DVD"],
     };
     let mut document = json!({
         "@odata.id": path,
@@ -59,12 +154,16 @@ fn document(service: &Service, server: &Server, id: &str, slot: Slot) -> Value {
         "Name": "Virtual Media",
         "MediaTypes": types,
         "Image": image,
-        "Inserted": image.is_some(),
+        "Inserted": held.is_some(),
         "WriteProtected": true,
-        "ConnectedVia": if image.is_some() { "URI" } else { "NotConnected" },
+        "ConnectedVia": if held.is_some() { "URI" } else { "NotConnected" },
     });
-    if !service.behaviour.media_by_patch {
-        for action in ["VirtualMedia.InsertMedia", "VirtualMedia.EjectMedia"] {
+    if behaviour.has(VmmControl) {
+        let target = format!("{path}/Oem/Huawei/Actions/VirtualMedia.VmmControl");
+        document["Oem"] = json!({"Huawei": {"Actions": {"#VirtualMedia.VmmControl": {"target": target}}}});
+    } else if !behaviour.media_by_patch && kind != Kind::ReadOnly {
+        let ejects = held.is_some() || !behaviour.has(ImageLingers);
+        for action in std::iter::once("VirtualMedia.InsertMedia").chain(ejects.then_some("VirtualMedia.EjectMedia")) {
             document["Actions"][format!("#{action}")] = json!({"target": format!("{path}/Actions/{action}")});
         }
     }
@@ -72,24 +171,45 @@ fn document(service: &Service, server: &Server, id: &str, slot: Slot) -> Value {
 }
 
 /// Inserts `image`, or ejects if there is none.
-async fn change(service: Arc<Service>, server: Server, slot: Slot, image: Option<String>) -> Outcome {
-    let behaviour = &service.behaviour;
-    match (slot, image) {
-        (Slot::Floppy, Some(url)) => {
+async fn change(service: Arc<Service>, server: Server, (id, kind): Slot, image: Option<String>) -> Outcome {
+    let (behaviour, marks) = (&service.behaviour, &service.marks);
+    let refuses_protocol = |url: &str| {
+        if url.to_lowercase().starts_with("https:") { !behaviour.https_media } else { behaviour.has(HttpsOnly) }
+    };
+    match (kind, image) {
+        (Kind::Floppy, Some(url)) => {
             return Err(Reply::error(400, "ActionParameterNotSupported", format!("{url} is no floppy image.")));
         }
-        (Slot::Floppy, None) => {}
-        (Slot::Cd, Some(url)) if !behaviour.https_media && url.to_lowercase().starts_with("https:") => {
+        (Kind::Reserved | Kind::ReadOnly, Some(_)) => {
+            return Err(Reply::error(400, "ActionNotSupported", "The slot is reserved."));
+        }
+        (Kind::Floppy | Kind::Reserved | Kind::ReadOnly, None) => {}
+        (Kind::Unbootable, image) => marks.with(&server, |left| left.unbootable_image = image),
+        (Kind::Cd, Some(url)) if refuses_protocol(&url) => {
             let message = format!("The value {url} for the parameter Image has an unsupported transfer protocol.");
             return Err(Reply::error(400, "ActionParameterValueFormatError", message));
         }
-        (Slot::Cd, Some(url)) => server.insert(&url, behaviour.fetches_media).await.map_err(|error| match error {
-            InsertError::Occupied => Reply::error(409, "ResourceInUse", "The slot already holds an image."),
-            InsertError::Fetch(reason) => {
-                Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
+        (Kind::Cd, Some(_)) if marks.take(&server, Mark::StillEjecting) => {
+            return Err(Reply::error(500, "InternalError", "The request failed due to an internal error."));
+        }
+        (Kind::Cd, Some(url)) => {
+            server.insert(&url, behaviour.fetches_media).await.map_err(|error| match error {
+                InsertError::Occupied => Reply::error(409, "ResourceInUse", "The slot already holds an image."),
+                InsertError::Fetch(reason) => {
+                    Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
+                }
+            })?;
+            marks.with(&server, |left| (left.last_image, left.filled_slot) = (Some(url), id));
+        }
+        (Kind::Cd, None) if behaviour.has(SlowEject) => {
+            if server.media().is_none() {
+                return Err(Reply::error_of("IDRAC.2.8", 500, "VRM0009", "No virtual media is connected."));
             }
-        })?,
-        (Slot::Cd, None) => server.machine().eject(),
+            server.machine().eject();
+            marks.leave(&server, Mark::ShowsOldImage);
+            marks.leave(&server, Mark::StillEjecting);
+        }
+        (Kind::Cd, None) => server.machine().eject(),
     }
     Ok(Reply::empty(204))
 }

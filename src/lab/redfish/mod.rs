@@ -1,7 +1,11 @@
 //! The Redfish service: its root, and the routing of requests to the resources under it.
 
+mod boot;
 mod inventory;
+mod marks;
 mod media;
+mod moods;
+mod oem;
 mod reply;
 mod request;
 mod sessions;
@@ -13,6 +17,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{Server, service::Service};
+pub use marks::Marks;
 use reply::{Outcome, collection, link};
 pub use reply::{Reply, status_code};
 pub use request::Request;
@@ -55,12 +60,19 @@ async fn route(service: &Arc<Service>, request: &Request) -> Outcome {
         ROOT => return root(service, request),
         _ => {}
     }
+    moods::check_licence(service, request)?;
     let segments = request.segments();
     if let ["SessionService", rest @ ..] = &segments[..] {
         return sessions::route(service, request, rest);
     }
     sessions::authorize(service, request)?;
+    let Some(server) = target_server(service, request) else { return resource(service, request).await };
+    moods::check(service, server, request)?;
+    resource(service, request).await.inspect(|_| moods::note(service, server, request))
+}
 
+async fn resource(service: &Arc<Service>, request: &Request) -> Outcome {
+    let segments = request.segments();
     let list = |path, kind, member: fn(&Server) -> String| {
         collection(service, request, path, kind, service.servers.iter().map(member))
     };
@@ -74,6 +86,9 @@ async fn route(service: &Arc<Service>, request: &Request) -> Outcome {
         }
         (["Systems", _, rest @ ..], Some(server)) => system::route(service, server, request, rest).await,
         (["Managers", _], Some(server)) => manager(service, server, request),
+        (["Managers", _, "Actions", "Oem", oem::IMPORT], Some(server)) if oem::has_import(&service.behaviour) => {
+            oem::import(service, server, request)
+        }
         _ => Err(request.not_found()),
     }
 }
@@ -105,13 +120,16 @@ fn manager(service: &Service, server: &Server, request: &Request) -> Outcome {
         "Id": manager_id(server),
         "Name": "Manager",
         "ManagerType": "BMC",
-        "Model": "Lab BMC",
-        "FirmwareVersion": "1.0.0",
+        "Model": service.behaviour.manager.0,
+        "FirmwareVersion": service.behaviour.manager.1,
         "Status": {"State": "Enabled", "Health": "OK"},
         "Links": {"ManagerForServers": [link(system_path(server))]},
     });
     if service.behaviour.media_under_manager {
         manager["VirtualMedia"] = link(media::path(service, server));
+    }
+    if oem::has_import(&service.behaviour) {
+        manager["Actions"] = oem::manager_actions(server);
     }
     request.read(manager)
 }

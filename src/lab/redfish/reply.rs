@@ -31,12 +31,16 @@ impl Reply {
 
     /// `key` names a message of the Base registry. As on most BMCs, only the extended information is specific.
     pub fn error(status: u16, key: &str, message: impl Into<String>) -> Self {
+        Self::error_of("Base.1.12", status, key, message)
+    }
+
+    pub fn error_of(registry: &str, status: u16, key: &str, message: impl Into<String>) -> Self {
         let error = json!({
             "code": "Base.1.12.GeneralError",
             "message": "The request failed. The extended information has details.",
             "@Message.ExtendedInfo": [{
                 "@odata.type": "#Message.v1_1_1.Message",
-                "MessageId": format!("Base.1.12.{key}"),
+                "MessageId": format!("{registry}.{key}"),
                 "Message": message.into(),
                 "Severity": "Critical",
             }],

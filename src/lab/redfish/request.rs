@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, Method, Uri, request::Parts};
 use serde_json::{Map, Value};
 
 use super::{Outcome, ROOT, Reply};
-use crate::lab::Behaviour;
+use crate::lab::{Behaviour, behaviour::Oddity};
 
 pub struct Request {
     pub method: Method,
@@ -77,6 +77,10 @@ impl Request {
         if !behaviour.require_if_match {
             return self.read(document);
         }
+        if behaviour.has(Oddity::NumericEtag) {
+            document["@odata.etag"] = digest(&document).into();
+            return self.read(document);
+        }
         let tag = etag(&document);
         document["@odata.etag"] = tag.clone().into();
         Ok(self.read(document)?.header("etag", tag))
@@ -85,9 +89,16 @@ impl Request {
     /// The changes that a PATCH asks for, provided that its precondition holds for the `current` document.
     pub fn patch(&self, behaviour: &Behaviour, current: &Value) -> Result<Map<String, Value>, Reply> {
         let changes = self.object(Method::PATCH)?;
+        let is_current = |tag: &str| match behaviour {
+            odd if odd.has(Oddity::EtagRefused) => false,
+            odd if odd.has(Oddity::NumericEtag) => tag == digest(current).to_string(),
+            odd if odd.has(Oddity::StrongEtagOnly) => format!("W/{tag}") == etag(current),
+            _ => tag == "*" || tag == etag(current),
+        };
         match self.header("if-match") {
             _ if !behaviour.require_if_match => Ok(changes),
-            Some(tag) if tag == "*" || tag == etag(current) => Ok(changes),
+            Some(tag) if is_current(tag) => Ok(changes),
+            None if behaviour.has(Oddity::EtagRefused) => Ok(changes),
             Some(_) => Err(Reply::error(412, "PreconditionFailed", "The ETag is not the resource's current one.")),
             None => Err(Reply::error(428, "PreconditionRequired", "The request needs an If-Match header.")),
         }
@@ -103,7 +114,11 @@ impl Request {
 }
 
 fn etag(document: &Value) -> String {
+    format!("W/\"{:016x}\"", digest(document))
+}
+
+fn digest(document: &Value) -> u64 {
     let mut hasher = DefaultHasher::new();
     document.to_string().hash(&mut hasher);
-    format!("W/\"{:016x}\"", hasher.finish())
+    hasher.finish()
 }

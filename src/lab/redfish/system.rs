@@ -1,15 +1,16 @@
-//! The ComputerSystem resource: its document, its reset action and its boot override.
+//! The ComputerSystem resource: its document and its reset action.
 
 use std::sync::Arc;
 
 use axum::http::Method;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Outcome, Reply, Request, inventory, link, manager_path, media, system_path, tasks};
-use crate::lab::{Behaviour, Server, service::Service};
-
-const BOOT_TARGETS: &[&str] = &["None", "Pxe", "Hdd", "Cd", "UefiHttp"];
-const BOOT_MODES: &[&str] = &["UEFI", "Legacy"];
+use super::{
+    Outcome, Reply, Request,
+    boot::{self, Place},
+    inventory, link, manager_path, media, oem, system_path, tasks,
+};
+use crate::lab::{Server, behaviour::Oddity, service::Service};
 
 pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, rest: &[&str]) -> Outcome {
     let behaviour = &service.behaviour;
@@ -17,9 +18,11 @@ pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, r
         [] if request.is_read() => request.read_tagged(behaviour, document(service, server)),
         [] => {
             let changes = request.patch(behaviour, &document(service, server))?;
-            let (server, durations) = (server.clone(), boot_durations(behaviour));
-            tasks::perform(service, async move { set_boot_override(&server, &changes, durations) }).await
+            let (state, server) = (service.clone(), server.clone());
+            tasks::perform(service, async move { boot::change(&state, &server, Place::System, &changes) }).await
         }
+        ["Settings"] => boot::settings(service, server, request),
+        ["Oem", _, "BootConfig"] if behaviour.has(Oddity::CdByBootConfig) => oem::boot_config(service, server, request),
         ["Actions", "ComputerSystem.Reset"] if server.resettable() => reset(service, server, request).await,
         ["ResetActionInfo"] if server.resettable() && behaviour.reset_types_in_action_info => request.read(json!({
             "@odata.id": format!("{}/ResetActionInfo", system_path(server)),
@@ -34,14 +37,12 @@ pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, r
     }
 }
 
-fn boot_durations(behaviour: &Behaviour) -> &'static [&'static str] {
-    if behaviour.continuous_boot { &["Disabled", "Once", "Continuous"] } else { &["Disabled", "Once"] }
-}
-
 fn document(service: &Service, server: &Server) -> Value {
     let (path, behaviour) = (system_path(server), &service.behaviour);
+    let boot = boot::document(service, server, Place::System);
+    let managed_by = if behaviour.has(Oddity::VmmControl) { "Managers" } else { "ManagedBy" };
     let machine = server.machine();
-    let (hardware, boot) = (&machine.hardware, &machine.boot_override);
+    let hardware = &machine.hardware;
     let mut system = json!({
         "@odata.id": path,
         "@odata.type": "#ComputerSystem.v1_13_0.ComputerSystem",
@@ -59,24 +60,22 @@ fn document(service: &Service, server: &Server) -> Value {
             "LogicalProcessorCount": hardware.cpus * hardware.threads,
             "Model": hardware.cpu_model,
         },
-        "Boot": {
-            "BootSourceOverrideTarget": boot.target,
-            "BootSourceOverrideTarget@Redfish.AllowableValues": BOOT_TARGETS,
-            "BootSourceOverrideEnabled": boot.enabled,
-            "BootSourceOverrideEnabled@Redfish.AllowableValues": boot_durations(behaviour),
-            "BootSourceOverrideMode": boot.mode,
-            "BootSourceOverrideMode@Redfish.AllowableValues": BOOT_MODES,
-            "HttpBootUri": boot.http_uri,
-        },
+        "Boot": boot,
         "Processors": link(format!("{path}/Processors")),
         "EthernetInterfaces": link(format!("{path}/EthernetInterfaces")),
         "Storage": link(format!("{path}/Storage")),
-        "Links": {"ManagedBy": [link(manager_path(server))]},
+        "Links": {managed_by: [link(manager_path(server))]},
     });
     for (name, value) in [("UUID", &hardware.uuid), ("SerialNumber", &hardware.serial)] {
         if !value.is_empty() {
             system[name] = json!(value);
         }
+    }
+    if !behaviour.oem.is_empty() {
+        system["Oem"][behaviour.oem] = oem::system_part(behaviour, server);
+    }
+    if let Some(settings) = boot::settings_path(behaviour, server) {
+        system["@Redfish.Settings"] = json!({"SettingsObject": link(settings)});
     }
     if !behaviour.media_under_manager {
         system["VirtualMedia"] = link(media::path(service, server));
@@ -111,33 +110,4 @@ async fn reset(service: &Arc<Service>, server: &Server, request: &Request) -> Ou
         Err(Reply::error(409, "ActionParameterValueConflict", message))
     })
     .await
-}
-
-/// Applies all of the changes or none.
-fn set_boot_override(server: &Server, changes: &Map<String, Value>, durations: &[&str]) -> Outcome {
-    let not_writable = |name| Reply::error(400, "PropertyNotWritable", format!("The property {name} cannot be set."));
-    if let Some(name) = changes.keys().find(|name| *name != "Boot") {
-        return Err(not_writable(name));
-    }
-    let Some(Value::Object(properties)) = changes.get("Boot") else {
-        return Err(Reply::error(400, "NoOperation", "The request has no Boot object, so it changes nothing."));
-    };
-    let mut machine = server.machine();
-    let mut boot = machine.boot_override.clone();
-    for (name, value) in properties {
-        let (field, allowed) = match name.as_str() {
-            "BootSourceOverrideTarget" => (&mut boot.target, BOOT_TARGETS),
-            "BootSourceOverrideEnabled" => (&mut boot.enabled, durations),
-            "BootSourceOverrideMode" => (&mut boot.mode, BOOT_MODES),
-            "HttpBootUri" => {
-                boot.http_uri = value.as_str().unwrap_or_default().into();
-                continue;
-            }
-            _ => return Err(not_writable(name)),
-        };
-        let refusal = || Reply::error(400, "PropertyValueNotInList", format!("{value} is not allowed for {name}."));
-        *field = value.as_str().filter(|value| allowed.contains(value)).ok_or_else(refusal)?.into();
-    }
-    machine.boot_override = boot;
-    Ok(Reply::empty(204))
 }

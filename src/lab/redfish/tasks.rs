@@ -1,25 +1,32 @@
 //! Carries out changes, at once or as tasks that a client must follow.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+};
 
 use serde_json::{Value, json};
 
 use super::{Outcome, Reply, Request, collection, link};
-use crate::lab::{lock, service::Service};
+use crate::lab::{behaviour::Oddity, lock, service::Service};
 
 pub const SERVICE: &str = "/redfish/v1/TaskService";
 const TASKS: &str = "/redfish/v1/TaskService/Tasks";
 
-/// Outcomes by task id, `None` while the task runs.
 #[derive(Default)]
-pub struct Tasks(Mutex<Vec<Option<Outcome>>>);
+pub struct Tasks {
+    /// By task id, `None` while the task runs.
+    outcomes: Mutex<Vec<Option<Outcome>>>,
+    polled: Mutex<HashSet<usize>>,
+}
 
 pub async fn perform(service: &Arc<Service>, change: impl Future<Output = Outcome> + Send + 'static) -> Outcome {
-    if !service.behaviour.tasks {
-        return change.await;
-    }
+    if service.behaviour.tasks { Ok(start(service, change)) } else { change.await }
+}
+
+pub fn start(service: &Arc<Service>, change: impl Future<Output = Outcome> + Send + 'static) -> Reply {
     let id = {
-        let mut tasks = lock(&service.tasks.0);
+        let mut tasks = lock(&service.tasks.outcomes);
         tasks.push(None);
         tasks.len() - 1
     };
@@ -27,13 +34,13 @@ pub async fn perform(service: &Arc<Service>, change: impl Future<Output = Outcom
     tokio::spawn(async move {
         tokio::time::sleep(service.behaviour.task_delay).await;
         let outcome = change.await;
-        lock(&service.tasks.0)[id] = Some(outcome);
+        lock(&service.tasks.outcomes)[id] = Some(outcome);
     });
-    Ok(running(id))
+    running(id)
 }
 
 pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
-    let tasks = lock(&service.tasks.0);
+    let tasks = lock(&service.tasks.outcomes);
     let find = |id: &str| id.parse().ok().filter(|id: &usize| *id < tasks.len()).ok_or_else(|| request.not_found());
     match rest {
         [] => request.read(json!({
@@ -46,7 +53,11 @@ pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
         ["Tasks"] => collection(service, request, TASKS, "Task", (0..tasks.len()).map(path)),
         ["Tasks", id] => find(id).and_then(|id| request.read(document(id, tasks[id].as_ref()))),
         ["TaskMonitors", id] if request.is_read() => {
-            find(id).and_then(|id| tasks[id].clone().unwrap_or_else(|| Ok(running(id))))
+            let id = find(id)?;
+            if service.behaviour.has(Oddity::TasksAppearLate) && lock(&service.tasks.polled).insert(id) {
+                return Err(request.not_found());
+            }
+            tasks[id].clone().unwrap_or_else(|| Ok(running(id)))
         }
         _ => Err(request.not_found()),
     }
