@@ -3,7 +3,11 @@
 use std::{error::Error, io::Write, net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{Parser, builder::BoolishValueParser};
-use rackwright::lab::{Fleet, FleetSpec, QemuSpec, Route, Switch, stand_in_ramdisk};
+use rackwright::lab::{
+    Authority, Fleet, FleetSpec, QemuSpec, Route, Switch,
+    replay::{Replay, Tree},
+    stand_in_ramdisk,
+};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Simulated servers on loopback, each with a Redfish BMC whose credentials are admin/password
@@ -11,8 +15,12 @@ use tokio::signal::unix::{SignalKind, signal};
 #[command(name = "rackwright-lab", version)]
 struct Arguments {
     /// How many servers to start
-    #[arg(long, env = "RACKWRIGHT_LAB_SERVERS", value_name = "N")]
-    servers: u32,
+    #[arg(long, env = "RACKWRIGHT_LAB_SERVERS", value_name = "N", required_unless_present = "replay")]
+    servers: Option<u32>,
+    /// Instead, start one BMC that serves this recorded Redfish tree, a JSON object from URI to body
+    #[arg(long, env = "RACKWRIGHT_LAB_REPLAY", value_name = "FILE")]
+    #[arg(conflicts_with_all = ["servers", "power_delay_ms", "files", "qemu", "write_ramdisk"])]
+    replay: Option<PathBuf>,
     /// Loopback address of the first BMC. The others take the next ports, or any free ones if the port is 0
     #[arg(long, env = "RACKWRIGHT_LAB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
@@ -55,10 +63,27 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
-    let Arguments { servers, listen, tls, power_delay_ms, files, qemu, memory_mib, disk_mib, route, write_ramdisk } =
-        arguments;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let power_delay = Duration::from_millis(power_delay_ms);
+    let (replay, fleet);
+    if let Some(file) = &arguments.replay {
+        let ip = arguments.listen.ip().to_string();
+        let tls = arguments.tls.then(|| Authority::new()?.issue(&[&ip, "localhost"])).transpose()?;
+        replay = Replay::start(Tree::load(file)?, arguments.listen, tls)?;
+        writeln!(std::io::stdout(), "replay\t{}\nready", replay.address())?;
+    } else {
+        fleet = start_fleet(arguments).await?;
+        writeln!(std::io::stdout(), "{fleet}ready")?;
+    }
+    tokio::select! {
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+async fn start_fleet(arguments: Arguments) -> rackwright::lab::Result<Fleet> {
+    let Arguments { listen, tls, files, qemu, memory_mib, disk_mib, route, write_ramdisk, .. } = arguments;
+    let (servers, power_delay) =
+        (arguments.servers.unwrap_or_default(), Duration::from_millis(arguments.power_delay_ms));
     let qemu = qemu.map(QemuSpec::new).map(|default| QemuSpec {
         memory_mib: memory_mib.unwrap_or(default.memory_mib),
         disk_mib: disk_mib.unwrap_or(default.disk_mib),
@@ -69,10 +94,5 @@ async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     if let Some(dir) = write_ramdisk {
         stand_in_ramdisk(&dir)?;
     }
-    let fleet = Fleet::start(FleetSpec { servers, listen, tls, power_delay, files, qemu }).await?;
-    writeln!(std::io::stdout(), "{fleet}ready")?;
-    tokio::select! {
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    }
+    Fleet::start(FleetSpec { servers, listen, tls, power_delay, files, qemu }).await
 }

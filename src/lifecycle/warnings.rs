@@ -70,8 +70,9 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         (live_iso.is_some() && spec.root_device_hints.is_some(), "spec.rootDeviceHints has no effect on a live ISO"),
         (iso_has(|image| !image.checksum.is_empty()), "spec.image.checksum is not checked for a live ISO"),
         (
-            spec.wanted_image().is_some_and(|image| image.oci_auth_secret_name.is_some()),
-            "spec.image.ociAuthSecretName has no effect",
+            spec.wanted_image()
+                .is_some_and(|image| image.oci_auth_secret_name.is_some() && !image.url.starts_with("oci://")),
+            "spec.image.ociAuthSecretName has no effect on a URL that is not oci://",
         ),
         (
             *host.state() == State::Available && spec.wants_provisioning() && !spec.online,

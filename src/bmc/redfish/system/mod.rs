@@ -1,14 +1,20 @@
 //! Finding the system that an address means, and reading who it is.
 
-use serde_json::Value;
+mod chassis;
+mod identity;
+mod ports;
+
+pub use identity::Acquaintances;
+pub use ports::Port;
+use serde_json::{Value, json};
 
 use super::{
     Error, Redfish, Result,
-    reply::{link, string},
-    session::{ROOT, check_root},
+    reply::link,
+    resource::{Part, Parts, targets},
 };
 use crate::{
-    identity::{Fingerprint, comparable_path},
+    identity::comparable_path,
     lifecycle::{Health, Power, Query, Reading},
     text,
 };
@@ -16,6 +22,8 @@ use crate::{
 /// With more systems than this, nobody means "the only one".
 const MAX_SEARCHED: usize = 16;
 const MAX_SHOWN: usize = 8;
+/// The standard fixes this path, and AMI's root loses its links at times.
+const SYSTEMS: &str = "/redfish/v1/Systems";
 
 impl Redfish {
     pub(super) async fn read_system(&self, query: &Query) -> Result<Reading> {
@@ -24,23 +32,21 @@ impl Redfish {
             Query::Identify(system) | Query::Glance(system) => (system.clone(), self.get_system(system).await?, None),
         };
         let complete = !matches!(query, Query::Glance(_));
-        let interfaces = if complete { self.host_interfaces(&body).await? } else { Vec::new() };
-        let macs = interfaces.iter().flat_map(macs_of);
+        let fingerprint = match query {
+            Query::Locate => self.read_fingerprint(&system, &body, None).await?,
+            Query::Identify(_) => {
+                let known = self.session.reading.machines().get(&system);
+                self.read_fingerprint(&system, &body, known).await?
+            }
+            Query::Glance(_) => identity::fingerprint(&body, &[]),
+        };
         let health = match body["Status"]["HealthRollup"].as_str().or(body["Status"]["Health"].as_str()) {
             Some("OK") => Some(Health::Ok),
             Some("Warning") => Some(Health::Warning),
             Some("Critical") => Some(Health::Critical),
             _ => None,
         };
-        let fingerprint = Fingerprint::new(&string(&body["UUID"]), &string(&body["SerialNumber"]), macs);
         Ok(Reading { system, only_system, power: power_of(&body), health, fingerprint, complete })
-    }
-
-    /// The server's own NICs, without its USB link to the BMC.
-    pub(super) async fn host_interfaces(&self, system: &Value) -> Result<Vec<Value>> {
-        let is_bmc_link = |nic: &Value| matches!(nic["Id"].as_str(), Some("ToManager" | "ToHost"));
-        let interfaces = self.get_members(&system["EthernetInterfaces"]).await?;
-        Ok(interfaces.into_iter().map(|(_, nic)| nic).filter(|nic| !is_bmc_link(nic)).collect())
     }
 
     async fn get_system(&self, path: &str) -> Result<Value> {
@@ -51,12 +57,9 @@ impl Redfish {
     }
 
     async fn systems(&self) -> Result<Vec<String>> {
-        let root = self.get(ROOT).await.map_err(|error| match error {
-            Error::Malformed(_) => Error::NotRedfish("is not JSON".into()),
-            other => other,
-        })?;
-        check_root(&root)?;
-        self.members(&root.body["Systems"]).await
+        let root = self.checked_root().await?;
+        let systems = targets(&root["Systems"]).pop().unwrap_or_else(|| SYSTEMS.to_owned());
+        self.members(&json!(systems)).await
     }
 
     /// Gives the path as the BMC lists it, so that an alias cannot pass for a second system.
@@ -67,11 +70,11 @@ impl Redfish {
             systems.iter().find(|system| comparable_path(system) == path).cloned()
         };
         let Some(named) = &self.named_system else {
-            let mut resettable = self.resettable(&systems).await?;
-            return match resettable.pop() {
-                Some((path, body)) if resettable.is_empty() => Ok((path, body, Some(true))),
+            let mut servers = self.servers_among(&systems).await?;
+            return match servers.pop() {
+                Some((path, body)) if servers.is_empty() => Ok((path, body, Some(true))),
                 Some((last, _)) => {
-                    let paths: Vec<String> = resettable.into_iter().map(|(path, _)| path).chain([last]).collect();
+                    let paths: Vec<String> = servers.into_iter().map(|(path, _)| path).chain([last]).collect();
                     Err(Error::SeveralSystems(shown(&paths)))
                 }
                 None => Err(Error::NoSystem(shown(&systems))),
@@ -81,35 +84,43 @@ impl Redfish {
         let body = self.get_optional(Some(path.as_ref().unwrap_or(named))).await?;
         let found = body.and_then(|body| Some((path.or_else(|| listed(link(&body)?))?, body)));
         let (path, body) = found.ok_or_else(|| no_such_system(named, &systems))?;
-        let only_system = self.is_the_only_server(&path, &systems).await;
+        let only_system = self.is_the_only_server(&path, &body, &systems).await;
         Ok((path, body, Some(only_system)))
     }
 
     /// Whether an address with no path would mean this system too. A sibling that fails counts as a server.
-    async fn is_the_only_server(&self, path: &str, systems: &[String]) -> bool {
+    async fn is_the_only_server(&self, path: &str, system: &Value, systems: &[String]) -> bool {
         if systems.len() > MAX_SEARCHED {
             return false;
         }
-        for sibling in systems.iter().filter(|system| *system != path) {
-            if !self.get_optional(Some(sibling)).await.is_ok_and(|body| !body.as_ref().is_some_and(can_be_reset)) {
+        for sibling in systems {
+            if sibling == path {
+                continue;
+            }
+            let Ok(sibling) = self.get_optional(Some(sibling)).await else { return false };
+            if sibling.is_some_and(|sibling| can_be_reset(&sibling) && (is_a_card(system) || !is_a_card(&sibling))) {
                 return false;
             }
         }
         true
     }
 
-    async fn resettable(&self, systems: &[String]) -> Result<Vec<(String, Value)>> {
+    /// A member that the BMC lists but will not show is passed over: DGX lists systems that do not exist.
+    async fn servers_among(&self, systems: &[String]) -> Result<Vec<Part>> {
         if systems.len() > MAX_SEARCHED {
             return Err(Error::SeveralSystems(shown(systems)));
         }
-        let mut found = self.get_each(systems.to_vec()).await?;
+        let Parts { mut found, refused, .. } = self.parts_at(systems.to_vec()).await?;
         found.retain(|(_, body)| systems.len() == 1 || can_be_reset(body));
-        Ok(found)
+        // What is refused may be the server that a card sits in.
+        if systems.len() > 1 && (refused.is_some() || !found.iter().all(|(_, body)| is_a_card(body))) {
+            found.retain(|(_, body)| !is_a_card(body));
+        }
+        match refused {
+            Some(error) if found.is_empty() => Err(error),
+            _ => Ok(found),
+        }
     }
-}
-
-pub fn macs_of(interface: &Value) -> impl Iterator<Item = &str> {
-    [&interface["MACAddress"], &interface["PermanentMACAddress"]].into_iter().filter_map(Value::as_str)
 }
 
 pub fn reset_action(system: &Value) -> &Value {
@@ -118,6 +129,10 @@ pub fn reset_action(system: &Value) -> &Value {
 
 fn can_be_reset(system: &Value) -> bool {
     reset_action(system)["target"].is_string()
+}
+
+fn is_a_card(system: &Value) -> bool {
+    system["SystemType"] == "DPU"
 }
 
 pub fn power_of(system: &Value) -> Power {

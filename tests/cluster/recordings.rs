@@ -1,1 +1,0 @@
-//! Recorded and odd Redfish trees.
