@@ -8,8 +8,11 @@ COPY benches benches
 RUN cargo build --release --locked --bin rackwright && hack/ramdisk
 
 FROM docker.io/library/debian:bookworm-slim
-# The image cache reads qcow2, vmdk and vdi with qemu-img.
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates qemu-utils && rm -rf /var/lib/apt/lists
+# The image cache reads qcow2, vmdk and vdi with qemu-img, and IPMI goes through ipmitool.
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates ipmitool qemu-utils \
+    && rm -rf /var/lib/apt/lists
+# ipmitool would spend most of every run on this list of vendors' names. It refuses an empty one.
+RUN mkdir -p /usr/share/misc && printf '0\n  Reserved\n' >/usr/share/misc/enterprise-numbers.txt
 COPY --from=build /src/target/release/rackwright /usr/local/bin/rackwright
 COPY --from=build /src/target/ramdisk /usr/local/share/rackwright/ramdisk
 COPY LICENSE /licenses/LICENSE

@@ -1,5 +1,6 @@
 //! Talking to BMCs. Everything that a BMC says is bounded and cleaned before it leaves this module.
 
+mod ipmi;
 mod redfish;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
@@ -47,11 +48,13 @@ pub struct SetupError(String);
 /// Hands out connections. Hosts with the same BMC and credentials share one, which ends with its last user.
 pub struct Bmcs {
     redfish: redfish::Pool,
+    ipmi: ipmi::Pool,
 }
 
 impl Bmcs {
     pub fn new(egress: &Egress) -> Result<Self, SetupError> {
-        Ok(Self { redfish: redfish::Pool::new(egress).map_err(|error| SetupError(text::root_cause(&error)))? })
+        let redfish = redfish::Pool::new(egress).map_err(|error| SetupError(text::root_cause(&error)))?;
+        Ok(Self { redfish, ipmi: ipmi::Pool::default() })
     }
 
     /// Sends nothing yet.
@@ -63,7 +66,7 @@ impl Bmcs {
     ) -> Result<Arc<dyn Bmc>, BmcFailure> {
         match address.protocol {
             Protocol::Redfish { tls } => Ok(Arc::new(self.redfish.connect(address, tls, verify_tls, credentials)?)),
-            Protocol::Ipmi => Err(BmcFailure { cause: Cause::Refused, message: "IPMI is not supported yet".into() }),
+            Protocol::Ipmi => Ok(Arc::new(self.ipmi.connect(address, credentials)?)),
         }
     }
 

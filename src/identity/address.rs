@@ -10,6 +10,8 @@ use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
 pub(super) const IPMI_PORT: u16 = 623;
+/// The default comes first.
+const PRIVILEGES: [&str; 4] = ["ADMINISTRATOR", "OPERATOR", "USER", "CALLBACK"];
 const MAX_LENGTH: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub struct BmcAddress {
     pub port: u16,
     /// The system's URI; `None` asks the BMC for its only one.
     pub system: Option<String>,
+    /// The level of an IPMI session, in upper case.
+    pub privilege: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,12 +53,14 @@ pub enum AddressError {
     Empty,
     #[error("is longer than {MAX_LENGTH} characters")]
     TooLong,
-    #[error("has the unknown scheme \"{0}\"; use redfish-virtualmedia://, or another Redfish scheme")]
+    #[error("has the unknown scheme \"{0}\"; use redfish-virtualmedia://, another Redfish scheme, or ipmi://")]
     UnknownScheme(String),
     #[error("contains a user name or password; move them to the Secret that spec.bmc.credentialsName names")]
     Credentials,
     #[error("has an IP address with leading zeros, which can be read as octal; remove them")]
     LeadingZeros,
+    #[error("has an unknown privilegelevel; use ADMINISTRATOR or OPERATOR")]
+    Privilege,
     #[error("is malformed ({0}); write SCHEME://HOST[:PORT]/redfish/v1/Systems/ID, with an IPv6 address in brackets")]
     Malformed(String),
 }
@@ -102,7 +108,8 @@ impl FromStr for BmcAddress {
             _ => None,
         };
         let scheme = scheme.split('+').next().unwrap_or_default().to_owned();
-        Ok(Self { scheme, protocol, boot, host: host_of(&url, authority)?, port, system })
+        let privilege = if protocol == Protocol::Ipmi { privilege_of(&url)? } else { PRIVILEGES[0] };
+        Ok(Self { scheme, protocol, boot, host: host_of(&url, authority)?, port, system, privilege })
     }
 }
 
@@ -133,6 +140,12 @@ fn classify(scheme: &str) -> Option<(Protocol, BootMethod)> {
         _ => return None,
     };
     Some((Protocol::Redfish { tls }, boot))
+}
+
+fn privilege_of(url: &Url) -> Result<&'static str, AddressError> {
+    let asked = url.query_pairs().find(|(key, value)| key.eq_ignore_ascii_case("privilegelevel") && !value.is_empty());
+    let Some((_, asked)) = asked else { return Ok(PRIVILEGES[0]) };
+    PRIVILEGES.into_iter().find(|level| level.eq_ignore_ascii_case(&asked)).ok_or(AddressError::Privilege)
 }
 
 fn has_port(authority: &str) -> bool {
@@ -235,6 +248,7 @@ mod tests {
             (" ", "is empty"),
             ("https://bmc.test", "unknown scheme \"https\""),
             ("ipmi+http://bmc.test", "unknown scheme"),
+            ("bmc1?privilegelevel=root", "unknown privilegelevel"),
             ("bmc1:6230", "unknown scheme \"bmc1\""),
             ("redfish://root:se/cret@bmc.test", "move them to the Secret"),
             ("redfish://127.0.0.010", "leading zeros"),

@@ -84,9 +84,16 @@ impl SystemUuid {
         (!uuid.is_nil() && !uuid.is_max() && Self(uuid).either_order() != UNSET.either_order()).then_some(Self(uuid))
     }
 
-    /// One value for both byte orders: SMBIOS, Redfish and IPMI do not agree on the first three fields.
+    /// One value for every byte order: SMBIOS reverses each of the first three fields, and IPMI all sixteen bytes.
     pub fn either_order(self) -> Self {
-        Self(self.0.min(uuid::Uuid::from_bytes_le(self.0.into_bytes())))
+        let (mut uuid, mut least) = (self.0, self.0);
+        // Taken in turns, the two pass through all eight orders that they can make together.
+        for _ in 0..4 {
+            let swapped = uuid::Uuid::from_bytes_le(uuid.into_bytes());
+            uuid = uuid::Uuid::from_u128_le(swapped.as_u128());
+            least = least.min(swapped).min(uuid);
+        }
+        Self(least)
     }
 }
 

@@ -33,7 +33,7 @@ pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
     refusal::before_contact(pass, Source::Dns)?;
     refusal::before_contact(pass, Source::Bmc)?;
     refusal::until_edited(pass)?;
-    reachable(pass, &address)?;
+    reachable(pass)?;
 
     let (secret, digest, kept) = credentials(pass)?;
     let reading = read(pass, &address, digest)?;
@@ -77,23 +77,17 @@ fn well_formed(pass: Pass) -> Flow<BmcAddress> {
         (_, Err(error)) if !spec.boot_mac_address.trim().is_empty() => {
             format!("spec.bootMACAddress {:?} {error}", spec.boot_mac_address.chars().take(64).collect::<String>())
         }
+        (Ok(address), Err(_)) if address.scheme == "libvirt" => {
+            "libvirt:// needs spec.bootMACAddress; set it to the MAC of the NIC that boots from the network".into()
+        }
         (Ok(address), _) => return Continue(address),
     };
     fail(pass.host.access_error(), message, Retry::OnChange)
 }
 
-fn reachable(pass: Pass, address: &BmcAddress) -> Flow {
-    let kind = pass.host.access_error();
-    if address.protocol == Protocol::Ipmi {
-        let message = format!(
-            "the scheme {}:// is not supported yet (an address with no scheme means IPMI); use the BMC's Redfish \
-             address, such as redfish-virtualmedia://{}",
-            address.scheme, address.host
-        );
-        return fail(kind, message, Retry::OnChange);
-    }
+fn reachable(pass: Pass) -> Flow {
     match &pass.seen.addresses {
-        Some(Err(failure)) => fail(kind, &failure.message, Retry::BackOff),
+        Some(Err(failure)) => fail(pass.host.access_error(), &failure.message, Retry::BackOff),
         _ => Continue(()),
     }
 }
@@ -215,7 +209,11 @@ fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
         // An inherited inventory came from an agent, which sees things that a BMC may not.
         (Comparison::Incomparable, None) => true,
         (Comparison::Incomparable, Some(old)) => {
-            known.is_blank() && (reading.fingerprint.is_blank() || old.target.address == claim.target.address)
+            let unmoved = old.target.address == claim.target.address;
+            // IPMI shows a UUID or nothing, so it can never confirm a serial or MACs that were inherited.
+            let by_ipmi = claim.target.address.parse().is_ok_and(|at: BmcAddress| at.protocol == Protocol::Ipmi);
+            (known.is_blank() && (reading.fingerprint.is_blank() || unmoved))
+                || (by_ipmi && unmoved && known.uuid.is_none())
         }
     };
     if !agrees {

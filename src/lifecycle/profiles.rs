@@ -1,16 +1,18 @@
 //! Hardware profiles: each is only a name for a default root device hint.
 
 use super::Host;
-use crate::api::RootDeviceHints;
+use crate::{api::RootDeviceHints, identity::BmcAddress};
 
 pub const NAMES: &str = "unknown, libvirt, openstack, dell, dell-raid or empty";
 
-/// The profile in the status, else the one asked for.
+/// The profile in the status, else the one asked for, else that of the address's scheme.
 pub fn name_for(host: &Host) -> &str {
-    [&host.status.hardware_profile, &host.spec.hardware_profile]
-        .into_iter()
-        .find(|name| !name.is_empty())
-        .map_or("unknown", |name| name)
+    let is_libvirt = || host.spec.bmc_address().parse().is_ok_and(|address: BmcAddress| address.scheme == "libvirt");
+    match [&host.status.hardware_profile, &host.spec.hardware_profile].into_iter().find(|name| !name.is_empty()) {
+        Some(name) => name,
+        None if is_libvirt() => "libvirt",
+        None => "unknown",
+    }
 }
 
 pub fn is_default(host: &Host) -> bool {

@@ -69,7 +69,7 @@ async fn each_cause_has_its_own_message() {
         (at(&format!("redfish://{unknown_name}")), "was not found in DNS".into()),
         (at("redfish://[::1/redfish"), "spec.bmc.address is malformed".into()),
         (at("ilo4://127.0.0.1"), "unknown scheme \"ilo4\"".into()),
-        (at("ipmi://127.0.0.77"), "ipmi:// is not supported yet".into()),
+        (at("ipmi://127.0.0.77?privilegelevel=root"), "has an unknown privilegelevel".into()),
         (
             json!({ "bootMACAddress": "52:54:00:ee:5e" }),
             "spec.bootMACAddress \"52:54:00:ee:5e\" is not a MAC address".into(),

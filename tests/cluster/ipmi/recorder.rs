@@ -1,0 +1,40 @@
+//! An `ipmitool` on the controller's PATH that notes how it was started, and then becomes the real one.
+
+use std::{env, fs, net::SocketAddr, os::unix::fs::PermissionsExt, path::PathBuf};
+
+use crate::support::*;
+
+const SCRIPT: &str = r#"#!/usr/bin/env bash
+here=${0%/*} all=$* && port=${all#* -p } && port=${port%% *}
+mapfile -d '' -t words </proc/$$/cmdline
+requests=$(</dev/stdin)
+echo "$$ ${words[*]} ${requests//$'\n'/; }" >>"$here/$port.runs"
+[[ ! -e $here/$port.instead ]] || source "$here/$port.instead"
+exec "$here/real" "$@" <<<"$requests"
+"#;
+
+pub struct Recorder(PathBuf);
+
+impl Recorder {
+    /// Takes effect at the controller's next start.
+    pub fn install(world: &mut World) -> Self {
+        let dir = world.dir.path().join("bin");
+        fs::create_dir(&dir).unwrap();
+        std::os::unix::fs::symlink(server_program("ipmitool"), dir.join("real")).unwrap();
+        fs::write(dir.join("ipmitool"), SCRIPT).unwrap();
+        fs::set_permissions(dir.join("ipmitool"), fs::Permissions::from_mode(0o755)).unwrap();
+        world.variables.insert("PATH", format!("{}:{}", dir.display(), env::var("PATH").unwrap()));
+        Self(dir)
+    }
+
+    /// For each process: its id, `/proc/PID/cmdline`, and its requests.
+    pub fn runs(&self, bmc: SocketAddr) -> Vec<String> {
+        let runs = fs::read_to_string(self.0.join(format!("{}.runs", bmc.port()))).unwrap_or_default();
+        runs.lines().map(str::to_owned).collect()
+    }
+
+    /// Shell commands that come before the real program, for this BMC.
+    pub fn interfere(&self, bmc: SocketAddr, commands: &str) {
+        fs::write(self.0.join(format!("{}.instead", bmc.port())), commands).unwrap();
+    }
+}
