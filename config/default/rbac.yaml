@@ -22,6 +22,10 @@ rules:
     resources: [configmaps]
     resourceNames: [coreos-bootimages]
     verbs: [get]
+  # Where images are mirrored. Other clusters than OpenShift need not have these kinds.
+  - apiGroups: [config.openshift.io]
+    resources: [imagedigestmirrorsets, imagetagmirrorsets]
+    verbs: [list, watch]
   # The controller never deletes a Secret. OpenShift demands the right to before an owner reference may be set.
   - apiGroups: [""]
     resources: [secrets]

@@ -378,8 +378,15 @@ impl HostSpec {
     }
 }
 
+pub(super) const OCI_PREFIX: &str = "oci://";
+
 impl Image {
     pub fn is_live_iso(&self) -> bool {
         self.format == Some(ImageFormat::LiveIso)
+    }
+
+    /// What follows `oci://`, if the image is in a registry.
+    pub fn oci_reference(&self) -> Option<&str> {
+        self.url.trim().strip_prefix(OCI_PREFIX)
     }
 }

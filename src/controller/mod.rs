@@ -7,7 +7,10 @@ mod events;
 mod fleet;
 mod hardware_data;
 mod health;
+mod images;
+mod mirrors;
 mod pass;
+mod pull_secrets;
 mod secrets;
 mod store;
 mod watch;
@@ -17,6 +20,8 @@ use std::{io, sync::Arc, time::Duration};
 
 pub use booting::{LoadError, load_keys};
 use fleet::Fleet;
+pub use mirrors::{MirrorFileError, follow_mirrors};
+use pull_secrets::PullSecrets;
 use secrets::Secrets;
 use tokio::net::TcpListener;
 
@@ -33,6 +38,7 @@ struct Context {
     client: kube::Client,
     fleet: Fleet,
     secrets: Secrets,
+    pull_secrets: PullSecrets,
     bmcs: Bmcs,
     site: Arc<Site>,
     /// There if the site has a ramdisk.
@@ -57,7 +63,8 @@ pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()>
     let Parts { client, bmcs, health, site, booting } = parts;
     let (boot, listeners) = booting.map(|booting| (Arc::new(booting.boot), booting.listeners)).unzip();
     let (fleet, secrets, site) = (Fleet::default(), Secrets::default(), Arc::new(site));
-    let context = Arc::new(Context { client, fleet, secrets, bmcs, site, boot: boot.clone() });
+    let pull_secrets = PullSecrets::default();
+    let context = Arc::new(Context { client, fleet, secrets, pull_secrets, bmcs, site, boot: boot.clone() });
     if let Some(listener) = health {
         tokio::spawn(health::serve(listener, context.clone()));
     }

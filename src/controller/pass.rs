@@ -3,21 +3,21 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiError, Context, booting, data_secrets, secrets, store::Store};
+use super::{ApiError, Context, booting, data_secrets, images, secrets, store::Store};
 use crate::{
-    api::{HostSpec, Image},
+    api::HostSpec,
     bmc::{self, Bmc, Credentials},
-    boot::{self, images::Images},
     identity::BmcAddress,
-    lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, ImageState, Need, Observed, Outcome, Stored},
+    lifecycle::{self, BmcFailure, Cause, Decision, Effect, Host, Need, Observed, Outcome, Stored},
     protocol::{Order, Task},
 };
 
 /// After this long, what has happened so far is stored, so that the host is not silent.
-const SLOW: Duration = Duration::from_secs(1);
+pub(super) const SLOW: Duration = Duration::from_secs(1);
 /// How old the proof that this is the right machine may be when a write is sent.
 const FRESH: Duration = Duration::from_secs(10);
 /// Several times the longest honest pass.
@@ -47,8 +47,8 @@ pub struct Pass<'a> {
     bmc: Option<Arc<dyn Bmc>>,
     read_at: Instant,
     config_drive: Option<Vec<u8>>,
-    /// The host has more to do as soon as the cache has finished with this.
-    pub awaited_image: Option<Image>,
+    /// The host has more to do as soon as this resolves.
+    pub awaited_image: Option<BoxFuture<'static, ()>>,
 }
 
 impl<'a> Pass<'a> {
@@ -177,13 +177,8 @@ impl<'a> Pass<'a> {
                 self.seen.coreos_image = Some((sector_bytes, found));
             }
             Need::Image { image, digest } => {
-                let images = context.boot.as_ref().ok_or(Halt::Outdated)?.images();
-                let pinned = Image { checksum: digest.unwrap_or_else(|| image.checksum.clone()), ..image.clone() };
-                let mut state = image_state(images, &pinned).await;
-                if self.host.spec.installs_coreos() {
-                    state = boot::coreos::examine(images, &pinned, state).await;
-                }
-                self.awaited_image = matches!(state, ImageState::Working { .. }).then_some(pinned);
+                let (state, news) = images::ask(&context, &self.host, &image, digest).await.ok_or(Halt::Outdated)?;
+                self.awaited_image = news;
                 self.seen.image = Some((image, state));
             }
         }
@@ -287,16 +282,6 @@ impl<'a> Pass<'a> {
             .clone()
             .ok_or_else(|| BmcFailure { cause: Cause::Unanswered, message: "not connected to the BMC".into() })
     }
-}
-
-/// Waits a moment, so that a retry which fails at once does not make the host's error blink.
-async fn image_state(images: &Images, image: &Image) -> ImageState {
-    let state = images.want(image);
-    if !matches!(state, ImageState::Working { .. }) {
-        return state;
-    }
-    let _ = timeout(SLOW, images.settled(image)).await;
-    images.want(image)
 }
 
 fn verifies_tls(spec: &HostSpec) -> bool {

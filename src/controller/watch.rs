@@ -61,6 +61,11 @@ pub async fn secrets(context: &Arc<Context>) {
     let mut events = pin!(watcher(api, Config::default()).default_backoff());
     let mut unlisted = HashSet::new();
     while let Some(event) = events.next().await {
+        match &event {
+            Ok(Event::Apply(secret) | Event::Delete(secret)) => context.pull_secrets.forget(&name_of(secret)),
+            Ok(Event::InitDone) => context.pull_secrets.forget_all(),
+            _ => {}
+        }
         match event {
             Ok(Event::Init) => unlisted = context.secrets.loaded(),
             Ok(Event::InitApply(secret) | Event::Apply(secret)) => {

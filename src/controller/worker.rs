@@ -1,7 +1,8 @@
 //! One task a host. A slow or broken BMC occupies this task and no other.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
@@ -73,12 +74,8 @@ async fn run(context: Arc<Context>, uid: Uid) {
             }
         };
         drop(host);
-        let image_settled = async {
-            let Some((boot, image)) = context.boot.as_ref().zip(awaited_image) else { return pending().await };
-            Box::pin(boot.images().settled(&image)).await;
-        };
         tokio::select! {
-            () = image_settled => {}
+            Some(()) = OptionFuture::from(awaited_image) => {}
             () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
             () = context.fleet.change(&stored) => {}
         }

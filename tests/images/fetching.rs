@@ -65,7 +65,7 @@ async fn a_spec_that_makes_no_sense_fails_with_no_request() {
     let with_url = |url: &str| Image { url: url.into(), ..good.clone() };
     let with_checksum = |checksum: &str| Image { checksum: checksum.into(), ..good.clone() };
     for (image, words) in [
-        (with_url("oci://me:s3cret@127.0.0.1/os:1"), "oci: URLs are not supported"),
+        (with_url("oci://me:s3cret@127.0.0.1/os:1"), "image.url must not hold a login"),
         (with_url(&format!("file://{}", site.path("disk.raw").display())), "file: URLs are not supported"),
         (with_url("disk.raw?s3cret"), "image.url is not a valid URL"),
         (with_checksum(" "), "image.checksum is missing"),

@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use jiff::Timestamp;
 use rackwright::{
     api::Image,
-    boot::images::{CacheSettings, Images, OpenError, Status, Tuning},
+    boot::images::{CacheSettings, Images, OpenError, Status, Tuning, Wanted},
     lab::FileServer,
     protocol::{
         PackedImage,
@@ -117,23 +117,26 @@ pub async fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-pub async fn outcome(images: &Images, image: &Image) -> Status {
-    tokio::time::timeout(PATIENCE, images.settled(image)).await.expect("still working");
+pub async fn outcome(images: &Images, image: impl Into<Wanted>) -> Status {
+    let image: Wanted = image.into();
+    tokio::time::timeout(PATIENCE, images.settled(&image)).await.expect("still working");
     images.want(image)
 }
 
-pub async fn ready(images: &Images, image: &Image) -> PackedImage {
-    match outcome(images, image).await {
+pub async fn ready(images: &Images, wanted: impl Into<Wanted>) -> PackedImage {
+    let wanted: Wanted = wanted.into();
+    match outcome(images, &wanted).await {
         Status::Ready { image, .. } => image,
-        other => panic!("{}: {other:?}", image.url),
+        other => panic!("{}: {other:?}", wanted.image.url),
     }
 }
 
 /// Gives the time of the retry.
-pub async fn fails(images: &Images, image: &Image, words: &str) -> Option<Timestamp> {
-    match outcome(images, image).await {
+pub async fn fails(images: &Images, wanted: impl Into<Wanted>, words: &str) -> Option<Timestamp> {
+    let wanted: Wanted = wanted.into();
+    match outcome(images, &wanted).await {
         Status::Failed { message, retry_at } if message.contains(words) && !message.contains("s3cret") => retry_at,
-        other => panic!("{}: expected {words:?}, got {other:?}", image.url),
+        other => panic!("{}: expected {words:?}, got {other:?}", wanted.image.url),
     }
 }
 
@@ -168,15 +171,16 @@ pub fn extents_of(mut stream: &[u8]) -> Vec<(Header, Vec<u8>)> {
 }
 
 /// Checks that the image is installed as exactly these bytes, and that no block of zeros travels.
-pub async fn assert_gives(images: &Images, image: &Image, expected: &[u8]) -> PackedImage {
-    let packed = ready(images, image).await;
+pub async fn assert_gives(images: &Images, wanted: impl Into<Wanted>, expected: &[u8]) -> PackedImage {
+    let wanted: Wanted = wanted.into();
+    let packed = ready(images, &wanted).await;
     let extents = extents_of(&streamed(images, &packed.id, 0).await);
     assert_eq!(extents.last().unwrap().0, Header::end(packed.disk_bytes));
     let mut disk = vec![0; packed.disk_bytes as usize];
     for (header, data) in &extents {
         disk[header.offset as usize..][..data.len()].copy_from_slice(data);
     }
-    assert!(disk == expected, "{} gives another disk", image.url);
+    assert!(disk == expected, "{} gives another disk", wanted.image.url);
     let data_bytes: usize = expected.chunks(4096).filter(|b| **b != [0; 4096][..b.len()]).map(<[u8]>::len).sum();
     assert_eq!(extents.iter().map(|(_, data)| data.len()).sum::<usize>(), data_bytes);
     assert_eq!(packed.data_bytes, data_bytes as u64);

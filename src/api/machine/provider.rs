@@ -94,7 +94,9 @@ pub enum ProviderError {
 impl ProviderSpec {
     pub fn parse(&self) -> Result<Provider, ProviderError> {
         let provider: Provider = serde_path_to_error::deserialize(self.value.as_ref().ok_or(ProviderError::Missing)?)?;
-        let has_image = !provider.image.url.is_empty() && !provider.image.checksum.is_empty();
+        let ProviderImage { url, checksum } = &provider.image;
+        // A registry knows the digest itself.
+        let has_image = url.starts_with(crate::api::spec::OCI_PREFIX) || (!url.is_empty() && !checksum.is_empty());
         if has_image || !provider.custom_deploy.method.is_empty() { Ok(provider) } else { Err(ProviderError::NoImage) }
     }
 }

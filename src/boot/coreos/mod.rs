@@ -10,17 +10,14 @@ use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
-use super::images::{Images, Status};
-use crate::{
-    api::Image,
-    protocol::{
-        coreos::{HEAD_BYTES, boot_partition},
-        extents::{self, HEADER_BYTES, Header},
-    },
+use super::images::{Images, Status, Wanted};
+use crate::protocol::{
+    coreos::{HEAD_BYTES, boot_partition},
+    extents::{self, HEADER_BYTES, Header},
 };
 
 /// The cache serves every kind of host, so it cannot refuse an image for being no CoreOS.
-pub async fn examine(images: &Images, wanted: &Image, status: Status) -> Status {
+pub async fn examine(images: &Images, wanted: &Wanted, status: Status) -> Status {
     let Status::Ready { image, .. } = &status else { return status };
     match head(images, &image.id).await.map(|head| boot_partition(&head)) {
         Ok(Ok(_)) => status,

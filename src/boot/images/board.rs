@@ -1,4 +1,4 @@
-//! Answers hosts from memory, and starts the work that is missing: one task for each sums lookup and each image.
+//! Answers hosts from memory, and starts the work that is missing: one task for each lookup and each image.
 
 use std::{
     collections::HashMap,
@@ -6,7 +6,7 @@ use std::{
     panic::AssertUnwindSafe,
     pin::pin,
     sync::{Arc, Mutex},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use futures::FutureExt;
@@ -17,17 +17,20 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Status,
     attempt::Attempt,
-    digest::Digest,
     entry::Summary,
     error::{Error, Result, Retry},
     format::Format,
     lock,
-    prepare::{DOWNLOADING, Workshop},
-    request::{Checksum, Lookup, Request, Source},
+    mirrors::Mirrors,
+    oci::Artifact,
+    prepare::{DOWNLOADING, Workshop, step_of},
+    request::{Lookup, Request, Source, Target, Wanted},
     slot::{Asker, Failure, Slot},
     store::Name,
 };
-use crate::api::Image;
+
+/// Longer than any write. A pinned manifest cannot change, and a write must not depend on the registry being up.
+const PIN_FRESH_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Board {
     pub workshop: Arc<Workshop>,
@@ -39,14 +42,15 @@ pub struct Board {
 
 #[derive(Default)]
 struct Slots {
-    lookups: HashMap<Lookup, Slot<Digest>>,
+    lookups: HashMap<Lookup, Slot<Source>>,
     /// By id.
     images: HashMap<String, Slot<Summary>>,
 }
 
 enum Answer {
     Working(Attempt),
-    Ready(Summary, Digest),
+    /// With its pin.
+    Ready(Summary, String),
     Failed(Failure),
 }
 
@@ -56,23 +60,23 @@ impl Board {
         Self { workshop: Arc::new(workshop), changed, slots, closed }
     }
 
-    pub fn ask(self: &Arc<Self>, image: &Image, asker: Asker) -> Status {
-        let request = match Request::of(image) {
+    pub fn ask(self: &Arc<Self>, wanted: &Wanted, asker: Asker) -> Status {
+        let request = match Request::of(wanted) {
             Ok(request) => request,
             Err(invalid) => return Status::Failed { message: invalid.to_string(), retry_at: None },
         };
-        let answer = match &request.checksum {
-            Checksum::Given(source) => self.ask_for_image(&mut lock(&self.slots), source, asker),
-            Checksum::Listed(lookup) => self.ask_through_sums(&mut lock(&self.slots), lookup, asker),
+        let answer = match &request.target {
+            Target::Known(source) => self.ask_for_image(&mut lock(&self.slots), source, asker),
+            Target::Unknown(lookup) => self.ask_through_lookup(&mut lock(&self.slots), lookup, asker),
         };
-        // Behind a sums file, another image can be published under the same spec.
-        let may_change = matches!(request.checksum, Checksum::Listed(_));
+        // Behind a sums file or a tag, another image can be published under the same spec.
+        let may_change = matches!(request.target, Target::Unknown(_));
         let much_later = || may_change.then(|| Instant::now() + self.workshop.tuning.first_retry * 12);
         let (message, due) = match answer {
             Answer::Working(attempt) => return attempt.status(),
             Answer::Ready(Summary { image, format, .. }, digest) => match request.format {
                 Some(named) if named != format => (wrong_format(named, format), None),
-                _ => return Status::Ready { image, digest: digest.to_string() },
+                _ => return Status::Ready { image, digest },
             },
             Answer::Failed(Failure { message, retry: Retry::Futile, .. }) => (message, much_later()),
             Answer::Failed(Failure { message, due, .. }) => (message, Some(due)),
@@ -89,19 +93,31 @@ impl Board {
         }
     }
 
-    fn ask_through_sums(self: &Arc<Self>, slots: &mut Slots, lookup: &Lookup, asker: Asker) -> Answer {
+    pub fn set_mirrors(&self, mirrors: Option<Mirrors>) {
+        // Held throughout, so that a host which is woken by the change finds the old failures gone.
+        let mut slots = lock(&self.slots);
+        if self.workshop.mirrors.borrow().as_deref() != mirrors.as_ref() {
+            slots.lookups.values_mut().for_each(|slot| slot.forgive(|retry| retry != Retry::Futile));
+            slots.images.values_mut().for_each(|slot| slot.forgive(|retry| retry != Retry::Futile));
+            self.workshop.mirrors.send_replace(mirrors.map(Arc::new));
+        }
+    }
+
+    fn ask_through_lookup(self: &Arc<Self>, slots: &mut Slots, lookup: &Lookup, asker: Asker) -> Answer {
         let now = Instant::now();
         let slot = asked(&mut slots.lookups, lookup, now);
         if let Some(failure) = slot.fresh_failure(asker, now) {
             return Answer::Failed(failure);
         }
-        let fresh = slot.fresh_value(asker, now, self.workshop.tuning.sums_fresh_for).is_some();
-        let source = slot.value().map(|digest| lookup.source(digest.clone()));
+        let pinned = matches!(lookup, Lookup::Artifact(artifact) if artifact.pin.is_some());
+        let fresh_for = if pinned { PIN_FRESH_FOR } else { self.workshop.tuning.sums_fresh_for };
+        let fresh = slot.fresh_value(asker, now, fresh_for).is_some();
+        let source = slot.value().cloned();
         let image = source.as_ref().and_then(|source| slots.images.get_mut(&source.id()));
         if let Some(source) = source.filter(|_| fresh || image.as_ref().is_some_and(|slot| slot.running.is_some())) {
             return self.ask_for_image(slots, &source, asker);
         }
-        let reading = slot.running.get_or_insert_with(|| self.read_sums(lookup.clone())).clone();
+        let reading = slot.running.get_or_insert_with(|| self.look_up(lookup.clone())).clone();
         // An old digest must not make a host ready, but its failure stands until the new reading is in.
         image.and_then(|slot| slot.fresh_failure(asker, now)).map_or(Answer::Working(reading), Answer::Failed)
     }
@@ -111,7 +127,7 @@ impl Board {
         let slot = asked(&mut slots.images, &id, now);
         let cached = self.workshop.store.mark_wanted(&Name::packed(&id));
         if let Some(summary) = slot.value().filter(|_| cached && slot.running.is_none()) {
-            return Answer::Ready(summary.clone(), source.digest.clone());
+            return Answer::Ready(summary.clone(), source.pin());
         }
         let fresh = slot.fresh_failure(asker, now);
         match fresh.or_else(|| slot.failure().filter(|failure| failure.retry == Retry::Futile).cloned()) {
@@ -120,20 +136,36 @@ impl Board {
         }
     }
 
-    fn read_sums(self: &Arc<Self>, lookup: Lookup) -> Attempt {
-        let attempt = Attempt::new("Reading the sums file", self.closed.child_token());
-        let (board, origins, running) = (Arc::downgrade(self), self.workshop.origins.clone(), attempt.clone());
+    fn look_up(self: &Arc<Self>, lookup: Lookup) -> Attempt {
+        let attempt = Attempt::new(step_of(&lookup), self.closed.child_token());
+        let (board, workshop, running) = (Arc::downgrade(self), self.workshop.clone(), attempt.clone());
         tokio::spawn(async move {
-            let outcome = caught(async { running.unless_stopped(origins.look_up(&lookup)).await? }).await;
+            let outcome = caught(workshop.look_up(&lookup, &running)).await;
             let Some(board) = board.upgrade() else { return };
             let mut slots = lock(&board.slots);
-            // The host may not ask again for a while, and the download need not wait for that.
-            if let Ok(digest) = &outcome {
-                board.ask_for_image(&mut slots, &lookup.source(digest.clone()), Asker::Watcher);
+            if let Ok(source) = &outcome {
+                board.found(&mut slots, &lookup, source);
             }
             board.end(&mut slots.lookups, &lookup, outcome);
         });
         attempt
+    }
+
+    fn found(self: &Arc<Self>, slots: &mut Slots, lookup: &Lookup, source: &Source) {
+        if let Some(blob) = source.blob() {
+            // These logins have not been tried on the blob.
+            let is_new = slots.lookups.get(lookup).is_some_and(|slot| slot.value().is_none());
+            if let Some(image) = slots.images.get_mut(&source.id()).filter(|_| is_new) {
+                image.forgive(|retry| retry == Retry::Cheap);
+            }
+            // What the host will ask once the image is ready.
+            let pinned =
+                Lookup::Artifact(Box::new(Artifact { pin: Some(blob.manifest.clone()), ..blob.artifact.clone() }));
+            let now = Instant::now();
+            asked(&mut slots.lookups, &pinned, now).end(Ok(source.clone()), now, Duration::ZERO);
+        }
+        // The host may not ask again for a while, and the download need not wait for that.
+        self.ask_for_image(slots, source, Asker::Watcher);
     }
 
     fn prepare(self: &Arc<Self>, source: Source) -> Attempt {

@@ -23,7 +23,7 @@ impl fmt::Display for Algorithm {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Digest {
     algorithm: Algorithm,
     lower_hex: String,

@@ -14,13 +14,14 @@ use tokio::sync::mpsc;
 
 use super::{
     attempt::Attempt,
-    digest::Hasher,
+    digest::{Algorithm, Hasher},
     disk,
     error::{Error, Result},
     format,
     origin::{Cause, Origins},
     prepare::DOWNLOADING,
-    request::{Source, shown},
+    request::Source,
+    server::Server,
     store::{Held, Name, Store},
 };
 
@@ -32,6 +33,7 @@ const FRUITLESS_TRIES: u32 = 3;
 
 pub struct Download<'a> {
     origins: &'a Origins,
+    server: Server<'a>,
     store: &'a Arc<Store>,
     source: &'a Source,
     attempt: &'a Attempt,
@@ -54,12 +56,18 @@ enum Ending {
 }
 
 impl<'a> Download<'a> {
-    pub fn new(origins: &'a Origins, store: &'a Arc<Store>, source: &'a Source, attempt: &'a Attempt) -> Self {
-        Self { origins, store, source, attempt, validator: None, joined_blindly: false, began_again: false }
+    pub fn new(
+        origins: &'a Origins,
+        server: Server<'a>,
+        store: &'a Arc<Store>,
+        source: &'a Source,
+        attempt: &'a Attempt,
+    ) -> Self {
+        Self { origins, server, store, source, attempt, validator: None, joined_blindly: false, began_again: false }
     }
 
     pub async fn run(mut self) -> Result<Held> {
-        let Source { url, digest: expected } = self.source;
+        let (url, expected) = (self.server.name(), &self.source.digest);
         let mut received = self.left_over().await?;
         self.attempt.begin(DOWNLOADING);
         let (mut furthest, mut fruitless, mut was_cut, mut may_begin_again) = (received.file.len(), 0, false, true);
@@ -74,17 +82,21 @@ impl<'a> Download<'a> {
                 }
                 Ending::Complete => {
                     let found = received.hasher.digest();
-                    return Err(Error::Mismatch { url: shown(url), found, expected: expected.clone() });
+                    return Err(Error::Mismatch { url, found, expected: expected.clone() });
                 }
-                Ending::NoBody(cause) if !was_cut => return Err(cause.at(url)),
+                Ending::NoBody(cause) if !was_cut => return Err(Error::Fetch { url, cause: cause.0 }),
                 Ending::NoBody(cause) | Ending::Cut(cause) => cause,
             };
             was_cut = true;
             fruitless = if received.file.len() > furthest && !self.began_again { 0 } else { fruitless + 1 };
             furthest = furthest.max(received.file.len());
             if fruitless == FRUITLESS_TRIES {
-                let cannot_resume = Error::CannotResume { url: shown(url), cause: cause.0.clone() };
-                return Err(if self.began_again { cannot_resume } else { cause.at(url) });
+                let Cause(cause) = cause;
+                return Err(if self.began_again {
+                    Error::CannotResume { url, cause }
+                } else {
+                    Error::Fetch { url, cause }
+                });
             }
             self.attempt.unless_stopped(tokio::time::sleep(Duration::from_secs(fruitless.into()))).await?;
         }
@@ -93,20 +105,13 @@ impl<'a> Download<'a> {
 
     async fn left_over(&self) -> Result<Received> {
         let (store, name) = (self.store.clone(), Name::download(&self.source.id()));
-        let mut hasher = Hasher::new(self.source.digest.algorithm());
+        let algorithm = self.source.digest.algorithm();
         self.attempt.begin("Checking what was downloaded before");
-        let hash = move |attempt: &Attempt| {
+        let open = move |attempt: &Attempt| {
             let file = store.hold_or_create(name)?;
-            let mut buffer = vec![0; READ_BYTES];
-            for offset in (0..file.len()).step_by(READ_BYTES) {
-                buffer.truncate((file.len() - offset).min(READ_BYTES as u64) as usize);
-                file.reader().read_exact_at(&mut buffer, offset)?;
-                hasher.update(&buffer);
-                attempt.advance(offset, file.len())?;
-            }
-            Ok(Received { file, hasher })
+            Ok(Received { hasher: hash(&file, algorithm, attempt)?, file })
         };
-        self.attempt.blocking(hash).await
+        self.attempt.blocking(open).await
     }
 
     async fn emptied(&mut self, Received { mut file, .. }: Received) -> Result<Received> {
@@ -123,7 +128,7 @@ impl<'a> Download<'a> {
             headers.extend(HeaderValue::try_from(format!("bytes={from}-")).ok().map(|range| (RANGE, range)));
             headers.extend(self.validator.clone().map(|validator| (IF_RANGE, validator)));
         }
-        let response = match self.attempt.unless_stopped(self.origins.get(&self.source.url, headers)).await? {
+        let response = match self.attempt.unless_stopped(self.server.get(headers)).await? {
             Ok(response) => response,
             Err(cause) => return Ok((received, Ending::NoBody(cause))),
         };
@@ -188,6 +193,10 @@ impl<'a> Download<'a> {
             }
             position += chunk.len() as u64;
             self.attempt.advance(position, total)?;
+            // It can no longer have the right digest, and need not fill the cache to show that.
+            if self.source.blob().is_some_and(|blob| position > blob.bytes) {
+                return Ok(Ending::Complete);
+            }
         }
     }
 
@@ -203,6 +212,18 @@ impl<'a> Download<'a> {
         };
         self.attempt.blocking(work).await
     }
+}
+
+/// Blocks.
+pub fn hash(file: &Held, algorithm: Algorithm, attempt: &Attempt) -> Result<Hasher> {
+    let (mut hasher, mut buffer) = (Hasher::new(algorithm), vec![0; READ_BYTES]);
+    for offset in (0..file.len()).step_by(READ_BYTES) {
+        buffer.truncate((file.len() - offset).min(READ_BYTES as u64) as usize);
+        file.reader().read_exact_at(&mut buffer, offset)?;
+        hasher.update(&buffer);
+        attempt.advance(offset, file.len())?;
+    }
+    Ok(hasher)
 }
 
 /// The first byte, and the length of the whole file if the server knows it.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{digest::Digest, format::Refusal, sums, table};
+use super::{digest::Digest, format::Refusal, oci, sums, table};
 use crate::protocol::Size;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -18,6 +18,14 @@ pub enum Error {
     Sums { url: String, fault: sums::Fault },
     #[error("wrong checksum: {url} has the {} {found}, but {expected} was expected", found.algorithm())]
     Mismatch { url: String, found: Digest, expected: Digest },
+    /// Known from a manifest, with no download.
+    #[error("wrong checksum: the disk image of {url} has the {} {found}, but {expected} was expected", found.algorithm())]
+    Disagrees { url: String, found: Digest, expected: Digest },
+    #[error("{url} {fault}")]
+    Artifact { url: String, fault: oci::Fault },
+    /// One for each place.
+    #[error("{}", failures.join("; and "))]
+    Nowhere { failures: Vec<String>, retry: Retry },
     #[error("the image {0}")]
     Refused(#[from] Refusal),
     #[error("the image {0}")]
@@ -60,9 +68,27 @@ pub enum Retry {
 }
 
 impl Error {
+    /// Whether another mirror may do better.
+    pub fn is_of_the_place(&self) -> bool {
+        matches!(
+            self,
+            Self::Fetch { .. }
+                | Self::CannotResume { .. }
+                | Self::Sums { .. }
+                | Self::Mismatch { .. }
+                | Self::Artifact { .. }
+        )
+    }
+
     pub fn retry(&self) -> Retry {
         match self {
-            Self::Fetch { .. } | Self::Sums { .. } | Self::LargerThanCache { .. } | Self::Stopped => Retry::Cheap,
+            Self::Nowhere { retry, .. } => *retry,
+            Self::Fetch { .. }
+            | Self::Sums { .. }
+            | Self::Disagrees { .. }
+            | Self::Artifact { .. }
+            | Self::LargerThanCache { .. }
+            | Self::Stopped => Retry::Cheap,
             Self::Refused(_) | Self::Table(_) => Retry::Futile,
             Self::CannotResume { .. }
             | Self::Mismatch { .. }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Enough for every header that is looked at.
 pub const HEAD_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Format {
     Raw,

@@ -1,11 +1,13 @@
 //! The image cache: fetches an image once, checks it, and packs it into the stream that agents write.
 //!
-//! - An image is `Ready` only if it had the digest asked for, came from the URL asked for, and can be installed.
+//! - An image is `Ready` only if it had the digest asked for, came from the URL asked for or a mirror of it,
+//!   and can be installed.
 //! - No file that an image names is ever opened.
 //! - All files, finished or not, together stay under the size limit, and no other file is ever deleted.
 //! - Memory does not grow with the image.
 //!
 //! `board` decides what to start, `prepare` is the work on one image from end to end, and `store` owns the directory.
+//! Every request goes through `fetch`, which holds it to the rules of `mirrors`.
 
 mod attempt;
 mod board;
@@ -14,12 +16,17 @@ mod disk;
 mod download;
 mod entry;
 mod error;
+mod fetch;
 mod format;
+mod location;
+mod mirrors;
+mod oci;
 mod origin;
 mod pack;
 mod prepare;
 mod qemu;
 mod request;
+mod server;
 mod slot;
 mod store;
 mod sums;
@@ -36,10 +43,15 @@ use std::{
 use bytes::Bytes;
 use futures::stream::BoxStream;
 
-pub use self::digest::Digest;
 use self::{board::Board, prepare::Workshop, slot::Asker};
+pub use self::{
+    digest::Digest,
+    mirrors::{FileError, Kind as MirrorKind, Mirrors},
+    oci::Keyring,
+    request::Wanted,
+};
+use crate::egress::Egress;
 pub use crate::lifecycle::ImageState as Status;
-use crate::{api::Image, egress::Egress};
 
 /// Work stops, and the directory is let go, once every clone and every stream is dropped.
 #[derive(Clone)]
@@ -56,7 +68,7 @@ pub struct CacheSettings {
 #[derive(Clone, Debug)]
 pub struct Tuning {
     pub qemu_img: PathBuf,
-    /// How long hosts share one reading of a sums file.
+    /// How long hosts share one reading of a sums file, or of a tag.
     pub sums_fresh_for: Duration,
     /// For how long after a host last asked its work goes on and its image is spared from eviction.
     pub wanted_for: Duration,
@@ -101,18 +113,32 @@ impl Images {
 
     /// Starts or joins the work in the background, on the current tokio runtime. Call it for as long as the image is
     /// needed: that keeps the work going and the image in the cache.
-    pub fn want(&self, image: &Image) -> Status {
-        self.0.ask(image, Asker::Host)
+    pub fn want(&self, wanted: impl Into<Wanted>) -> Status {
+        self.0.ask(&wanted.into(), Asker::Host)
     }
 
     /// Resolves once [`Self::want`] would stop answering `Working`. Waiting counts as wanting.
-    pub async fn settled(&self, image: &Image) {
+    pub async fn settled(&self, wanted: impl Into<Wanted>) {
+        let wanted = wanted.into();
         loop {
             let changed = self.0.changed.notified();
-            if !matches!(self.0.ask(image, Asker::Watcher), Status::Working { .. }) {
+            if !matches!(self.0.ask(&wanted, Asker::Watcher), Status::Working { .. }) {
                 return;
             }
             let _ = tokio::time::timeout(self.0.workshop.tuning.wanted_for / 4, changed).await;
+        }
+    }
+
+    /// For all work that begins from now on. With `None` the rules are not known yet, and nothing is fetched.
+    pub fn set_mirrors(&self, mirrors: Option<Mirrors>) {
+        self.0.set_mirrors(mirrors);
+    }
+
+    /// Resolves once the rules have changed since this call. What had failed is then worth asking for again.
+    pub fn mirrors_changed(&self) -> impl Future<Output = ()> + Send + use<> {
+        let mut known = self.0.workshop.mirrors.subscribe();
+        async move {
+            let _ = known.changed().await;
         }
     }
 

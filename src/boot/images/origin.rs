@@ -9,10 +9,8 @@ use reqwest::{
 use url::Url;
 
 use super::{
-    digest::Digest,
-    error::{Error, Result, line},
-    request::{Lookup, shown},
-    sums,
+    error::{Error, line},
+    request::shown,
 };
 use crate::egress::{Egress, Renewing};
 
@@ -47,8 +45,8 @@ impl Origins {
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(stall)
             .pool_max_idle_per_host(0)
-            // It would hand a signed query to wherever a redirect leads.
-            .referer(false)
+            // `fetch` follows them, under the mirror rules.
+            .redirect(reqwest::redirect::Policy::none())
             // Checksums are of the file as it is stored, even if the server calls its `.gz` an encoding.
             .no_gzip()
             .no_zstd()
@@ -66,33 +64,6 @@ impl Origins {
             Some(fault) => Err(Cause(fault)),
             None => result.map_err(|error| self.cause(error)),
         }
-    }
-
-    pub async fn look_up(&self, lookup: &Lookup) -> Result<Digest> {
-        let limit = self.stall * 2;
-        let file = tokio::time::timeout(limit, self.read_sums(&lookup.sums))
-            .await
-            .unwrap_or_else(|_| Err(Cause(format!("it did not arrive in {} s", limit.as_secs()))))
-            .map_err(|cause| cause.at(&lookup.sums))?;
-        file.ok_or(sums::Fault::TooLarge)
-            .and_then(|file| sums::find(&file, &lookup.image, lookup.algorithm))
-            .map_err(|fault| Error::Sums { url: shown(&lookup.sums), fault })
-    }
-
-    /// `None` if it is too large.
-    async fn read_sums(&self, url: &Url) -> std::result::Result<Option<Vec<u8>>, Cause> {
-        let mut response = self.get(url, HeaderMap::new()).await?;
-        if response.status() != StatusCode::OK {
-            return Err(Cause::of_status(response.status()));
-        }
-        let mut file = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.cause(error))? {
-            if file.len() + chunk.len() > sums::MAX_BYTES {
-                return Ok(None);
-            }
-            file.extend_from_slice(&chunk);
-        }
-        Ok(Some(file))
     }
 
     pub fn cause(&self, error: reqwest::Error) -> Cause {

@@ -4,20 +4,22 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::{
     CacheSettings, OpenError, Tuning,
     attempt::Attempt,
     disk::Disk,
-    download::Download,
     entry::{self, Summary},
     error::{Error, Result},
+    fetch::Fetcher,
     format::{Compression, Format, HEAD_BYTES},
+    mirrors::Mirrors,
     origin::Origins,
     pack::pack,
     qemu::Qemu,
-    request::{Source, shown},
+    request::{Home, Lookup, Source},
+    server,
     store::{Held, Name, Store},
     table,
     unpack::unpack,
@@ -27,7 +29,9 @@ pub const DOWNLOADING: &str = "Downloading the image";
 
 pub struct Workshop {
     pub store: Arc<Store>,
-    pub origins: Origins,
+    origins: Origins,
+    /// `None` while they are not known.
+    pub mirrors: watch::Sender<Option<Arc<Mirrors>>>,
     pub tuning: Tuning,
     downloads: Semaphore,
     /// One decoder may take most of the memory that the controller should use.
@@ -40,6 +44,7 @@ impl Workshop {
         Ok(Self {
             store: Arc::new(Store::open(settings, tuning.wanted_for)?),
             origins: Origins::new(&settings.egress, tuning.stall).map_err(OpenError::Tls)?,
+            mirrors: watch::Sender::new(Some(Arc::default())),
             tuning,
             downloads: Semaphore::new(8),
             decompressions: Semaphore::new(1),
@@ -47,19 +52,44 @@ impl Workshop {
         })
     }
 
+    pub async fn look_up(&self, lookup: &Lookup, attempt: &Attempt) -> Result<Source> {
+        let fetcher = self.fetcher(attempt).await?;
+        attempt.begin(step_of(lookup));
+        match lookup {
+            Lookup::Artifact(artifact) => attempt.unless_stopped(artifact.resolve(&fetcher)).await?,
+            Lookup::Sums { sums, image, algorithm } => {
+                let digest = attempt.unless_stopped(fetcher.look_up(sums, image, *algorithm)).await??;
+                Ok(Source { home: Home::Web(image.clone()), digest })
+            }
+        }
+    }
+
+    /// Nothing is contacted before it is known what must not be.
+    async fn fetcher(&self, attempt: &Attempt) -> Result<Fetcher> {
+        let mut known = self.mirrors.subscribe();
+        loop {
+            let mirrors = known.borrow_and_update().clone();
+            if let Some(mirrors) = mirrors {
+                return Ok(Fetcher { origins: self.origins.clone(), mirrors, patience: self.tuning.stall * 2 });
+            }
+            attempt.begin("Waiting for the cluster's mirror sets");
+            attempt.unless_stopped(known.changed()).await?.map_err(|_| Error::Stopped)?;
+        }
+    }
+
     pub async fn prepare(&self, source: &Source, attempt: &Attempt) -> Result<Summary> {
         let (store, id) = (self.store.clone(), source.id());
         if let Some(summary) = attempt.blocking(move |attempt| entry::verify(&store, &id, attempt)).await? {
             return Ok(summary);
         }
-        let url = shown(&source.url);
+        let url = source.shown();
         tracing::info!(url, "fetching an image");
         let outcome = self.make(source, attempt).await;
         match &outcome {
             Ok(summary) => tracing::info!(url, format = %summary.format, bytes = summary.file_bytes, "image cached"),
             Err(error) => tracing::info!(url, %error, "image not cached"),
         }
-        if !matches!(outcome, Err(Error::Fetch { .. } | Error::Stopped)) {
+        if !matches!(outcome, Err(Error::Fetch { .. } | Error::Nowhere { .. } | Error::Stopped)) {
             self.store.delete(&Name::download(&source.id()));
         }
         outcome
@@ -68,7 +98,8 @@ impl Workshop {
     async fn make(&self, source: &Source, attempt: &Attempt) -> Result<Summary> {
         let mut file = {
             let _turn = turn(&self.downloads, attempt).await?;
-            Download::new(&self.origins, &self.store, source, attempt).run().await?
+            let fetcher = self.fetcher(attempt).await?;
+            server::download(&fetcher, &self.store, source, attempt).await?
         };
         if let Some(compression) = Compression::of(&head(&file, attempt).await?) {
             let _turn = turn(&self.decompressions, attempt).await?;
@@ -94,6 +125,13 @@ impl Workshop {
             writer.publish(image, format)
         };
         attempt.blocking(finish).await
+    }
+}
+
+pub fn step_of(lookup: &Lookup) -> &'static str {
+    match lookup {
+        Lookup::Sums { .. } => "Reading the sums file",
+        Lookup::Artifact(_) => "Reading the image's manifest",
     }
 }
 

@@ -87,6 +87,11 @@ impl<T: Clone> Slot<T> {
         self.tell(asker, now, failure.due).then_some(failure)
     }
 
+    /// What stood in the way may be gone, so a failure that `counts` need not be waited out.
+    pub fn forgive(&mut self, counts: impl Fn(Retry) -> bool) {
+        self.last.take_if(|last| last.outcome.as_ref().is_err_and(|failure| counts(failure.retry)));
+    }
+
     pub fn is_forgotten(&self, now: Instant) -> bool {
         self.running.is_none() && now > self.asked + FORGET_AFTER
     }

@@ -10,6 +10,7 @@ use url::Url;
 use crate::{
     api::Image,
     boot::images::{CacheSettings, Digest, Images, OpenError},
+    controller,
     egress::Egress,
 };
 
@@ -25,6 +26,9 @@ pub struct Arguments {
     /// The most that the cache may hold, downloads under way included
     #[arg(long, env = "RACKWRIGHT_IMAGE_CACHE_SIZE", value_name = "SIZE", default_value = "50Gi", value_parser = size)]
     image_cache_size: u64,
+    /// ImageDigestMirrorSets and ImageTagMirrorSets in YAML, which count beside the cluster's. Read again when it changes
+    #[arg(long, env = "RACKWRIGHT_IMAGE_MIRRORS", value_name = "FILE", requires = "ramdisk")]
+    image_mirrors: Option<PathBuf>,
     /// The CoreOS disk image for customDeploy: install_coreos [default: the one that OpenShift names for its release]
     #[arg(long, env = "RACKWRIGHT_COREOS_IMAGE", value_name = "URL", value_parser = public_url)]
     #[arg(requires = "ramdisk", requires = "coreos_checksum")]
@@ -39,6 +43,8 @@ pub struct Arguments {
 pub enum Error {
     #[error("cannot use the image cache; see --image-cache: {0}")]
     Cache(#[from] OpenError),
+    #[error("cannot use --image-mirrors: {0}")]
+    Mirrors(#[from] controller::MirrorFileError),
 }
 
 impl Arguments {
@@ -47,8 +53,10 @@ impl Arguments {
         Some(Image { url, checksum, ..Image::default() })
     }
 
-    pub async fn open(&self, _client: &kube::Client, egress: &Egress) -> Result<Images, Error> {
-        Ok(open_cache(self.image_cache.as_deref(), self.image_cache_size, egress)?)
+    pub async fn open(&self, client: &kube::Client, egress: &Egress) -> Result<Images, Error> {
+        let images = open_cache(self.image_cache.as_deref(), self.image_cache_size, egress)?;
+        tokio::spawn(controller::follow_mirrors(client, &images, self.image_mirrors.clone()).await?);
+        Ok(images)
     }
 }
 
