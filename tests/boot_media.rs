@@ -137,7 +137,7 @@ impl Template {
 
 fn config(token: &str) -> BootConfig {
     let url = "https://192.0.2.1:6385".to_owned();
-    BootConfig { url, certificate: "ab".repeat(32), token: token.to_owned(), network: None }
+    BootConfig { url, certificate: "ab".repeat(32), token: token.to_owned(), other_urls: Vec::new(), network: None }
 }
 
 async fn read(ramdisk: &Ramdisk, config: &BootConfig, range: Range<u64>) -> Vec<u8> {

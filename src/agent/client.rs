@@ -1,6 +1,12 @@
 //! Requests to the controller, and to nobody else: no proxy, no redirect, no plain HTTP.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
@@ -45,12 +51,15 @@ pub fn retry_pause() -> Duration {
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    url: String,
+    /// Never empty.
+    urls: Arc<[String]>,
+    /// Counts the connections that could not be made. Each passes the turn to the next URL.
+    turn: Arc<AtomicUsize>,
 }
 
 impl Client {
     pub fn new(config: &BootConfig) -> Result<Self, Error> {
-        if !Url::parse(&config.url).is_ok_and(|url| url.scheme() == "https") {
+        if !config.urls().all(|url| Url::parse(url).is_ok_and(|url| url.scheme() == "https")) {
             return Err(Error::BootConfig("the controller's address is not an https URL"));
         }
         let mut pin = [0; 32];
@@ -71,12 +80,12 @@ impl Client {
             .default_headers(headers)
             .build()
             .map_err(|error| Error::Tls(Setback::from(error).to_string()))?;
-        Ok(Self { http, url: config.url.clone() })
+        Ok(Self { http, urls: config.urls().cloned().collect(), turn: Arc::default() })
     }
 
     pub async fn call(&self, call: &Call) -> Result<Answer, Setback> {
-        let request = self.http.post(format!("{}{CALL_PATH}", self.url)).json(call).timeout(CALL_TIMEOUT);
-        let mut response = send(request).await?;
+        let request = |url: &str| self.http.post(format!("{url}{CALL_PATH}")).json(call).timeout(CALL_TIMEOUT);
+        let mut response = self.send(request).await?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await? {
             if body.len() + chunk.len() > MAX_ANSWER_MIB << 20 {
@@ -92,8 +101,21 @@ impl Client {
 
     pub async fn image(&self, id: &str, from: u64) -> Result<Body, Setback> {
         let id = utf8_percent_encode(id, NON_ALPHANUMERIC);
-        let response = send(self.http.get(format!("{}{IMAGE_PATH}/{id}?from={from}", self.url))).await?;
+        let response = self.send(|url| self.http.get(format!("{url}{IMAGE_PATH}/{id}?from={from}"))).await?;
         Ok(response.bytes_stream().map_err(Setback::from).boxed())
+    }
+
+    async fn send(&self, request: impl FnOnce(&str) -> RequestBuilder) -> Result<Response, Setback> {
+        let turn = self.turn.load(Ordering::Relaxed);
+        let response = request(&self.urls[turn % self.urls.len()]).send().await;
+        if response.as_ref().is_err_and(reqwest::Error::is_connect) {
+            self.turn.fetch_max(turn + 1, Ordering::Relaxed);
+        }
+        match response? {
+            response if response.status() == StatusCode::OK => Ok(response),
+            response if response.status() == StatusCode::UNAUTHORIZED => Err(Setback::Dismissed),
+            response => Err(Setback::Passing(format!("it answered {}", response.status()))),
+        }
     }
 }
 
@@ -101,13 +123,4 @@ fn secret(text: &str) -> Result<HeaderValue, Error> {
     let mut value = HeaderValue::from_str(text).map_err(|_| Error::BootConfig("the token is not printable"))?;
     value.set_sensitive(true);
     Ok(value)
-}
-
-async fn send(request: RequestBuilder) -> Result<Response, Setback> {
-    let response = request.send().await?;
-    match response.status() {
-        StatusCode::OK => Ok(response),
-        StatusCode::UNAUTHORIZED => Err(Setback::Dismissed),
-        status => Err(Setback::Passing(format!("it answered {status}"))),
-    }
 }

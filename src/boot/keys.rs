@@ -46,9 +46,10 @@ pub enum KeysError {
 
 impl Pem {
     /// Self-signed, and valid for centuries either way, as the clocks of BMCs are anybody's guess.
-    pub fn generate(host: &str) -> Result<Self, KeysError> {
+    pub fn generate(hosts: &[&str]) -> Result<Self, KeysError> {
         let key = rcgen::KeyPair::generate()?;
-        let mut parameters = rcgen::CertificateParams::new([host.trim_matches(['[', ']']).to_owned()])?;
+        let names: Vec<_> = hosts.iter().map(|host| host.trim_matches(['[', ']']).to_owned()).collect();
+        let mut parameters = rcgen::CertificateParams::new(names)?;
         parameters.distinguished_name.push(rcgen::DnType::CommonName, "Rackwright");
         Ok(Self { certificate: parameters.self_signed(&key)?.pem().into(), key: key.serialize_pem().into() })
     }

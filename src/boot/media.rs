@@ -12,7 +12,12 @@ use axum::{
 };
 
 use super::{Keys, Routes, agent_api, keys::Purpose};
-use crate::{identity::Uid, lifecycle::Ticket, protocol::BootConfig, text::SECRET_FILE_PREFIX};
+use crate::{
+    identity::Uid,
+    lifecycle::Ticket,
+    protocol::{BootConfig, network::NetworkData},
+    text::SECRET_FILE_PREFIX,
+};
 
 pub fn routes() -> Router<Routes> {
     Router::new().route("/media/{host}/{file}", get(iso))
@@ -75,12 +80,11 @@ pub async fn config(routes: &Routes, host: &Uid, ticket: &Ticket) -> Result<Arc<
     if let Some(config) = boot.sessions.config(host, ticket) {
         return Ok(config);
     }
-    let config = BootConfig {
-        url: boot.settings.agent_url.clone(),
-        certificate: boot.keys.certificate_digest.clone(),
-        token: agent_api::token(routes, host, ticket),
-        network: routes.hosts.network(host).await?,
-    };
+    let network = routes.hosts.network(host).await?;
+    let addresses: Vec<_> = network.iter().flat_map(NetworkData::static_addresses).collect();
+    let (url, other_urls) = boot.settings.agent_urls.for_peer(&addresses);
+    let (certificate, token) = (boot.keys.certificate_digest.clone(), agent_api::token(routes, host, ticket));
+    let config = BootConfig { url, other_urls, certificate, token, network };
     Ok(boot.sessions.keep_config(host, ticket, config))
 }
 

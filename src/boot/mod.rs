@@ -2,6 +2,7 @@
 //!
 //! Nothing here decides. A host's record says which boot may be served, and orders come from its pass.
 
+mod advertised;
 mod agent_api;
 pub mod config_drive;
 pub mod coreos;
@@ -16,6 +17,7 @@ mod waiting;
 
 use std::{sync::Arc, time::Duration};
 
+pub use advertised::Advertised;
 use async_trait::async_trait;
 use images::Images;
 pub use keys::{Keys, KeysError, Pem};
@@ -45,10 +47,10 @@ pub trait Hosts: Send + Sync {
 pub struct Settings {
     pub ramdisk: Ramdisk,
     pub images: Images,
-    /// Where agents call. These two have no final slash.
-    pub agent_url: String,
+    /// Where agents call.
+    pub agent_urls: Advertised,
     /// Where BMCs fetch.
-    pub media_url: String,
+    pub media_urls: Advertised,
     /// How long an idle agent's call is held.
     pub hold: Duration,
     /// Whether the plain listener answers iPXE.
@@ -77,7 +79,8 @@ impl Boot {
     }
 
     pub fn news(&self, host: &Uid, ticket: &Ticket) -> AgentNews {
-        let media_url = format!("{}{}", self.settings.media_url, media::path(&self.keys, host, ticket));
+        let (origin, _) = self.settings.media_urls.for_peer(&ticket.bmc_ips);
+        let media_url = origin + &media::path(&self.keys, host, ticket);
         AgentNews { media_url, ..self.sessions.news(host, ticket) }
     }
 

@@ -33,11 +33,11 @@ pub struct LoadError {
 }
 
 /// Makes the Secret if there is none, and waits for the API server if it must.
-pub async fn load_keys(client: &kube::Client, namespace: &str, advertised_host: &str) -> Result<Keys, LoadError> {
+pub async fn load_keys(client: &kube::Client, namespace: &str, hosts: &[&str]) -> Result<Keys, LoadError> {
     let api = Api::<Secret>::namespaced(client.clone(), namespace);
     let error = |cause: String| LoadError { namespace: namespace.to_owned(), cause };
     let unusable = |cause: KeysError| error(cause.to_string());
-    let fresh = secret_of(Pem::generate(advertised_host).map_err(unusable)?);
+    let fresh = secret_of(Pem::generate(hosts).map_err(unusable)?);
     loop {
         let secret = match call(api.get_opt(KEYS_SECRET)).await {
             Ok(None) => match call(api.create(&PostParams::default(), &fresh)).await {

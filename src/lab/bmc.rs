@@ -83,6 +83,14 @@ impl Bmc {
         self.listener.lock().await.plug_in()
     }
 
+    /// Moves to another loopback address. Servers, sessions and tasks carry on.
+    pub async fn renumber(&mut self, addr: SocketAddr) -> Result<()> {
+        let listener = self.listener.get_mut();
+        listener.move_to(addr).await?;
+        self.addr = listener.addr();
+        Ok(())
+    }
+
     pub fn inject(&self, fault: Fault) {
         lock(&self.service.faults).push(fault);
     }

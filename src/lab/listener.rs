@@ -54,6 +54,13 @@ impl Listener {
         }
     }
 
+    /// Gives the old address up.
+    pub async fn move_to(&mut self, addr: SocketAddr) -> Result<()> {
+        self.unplug().await;
+        *self = Self::start(addr, self.tls.clone(), self.router.clone())?;
+        Ok(())
+    }
+
     fn serve(&mut self) -> io::Result<Serving> {
         let socket = self.reserved.take().map_or_else(|| bind(self.addr), Ok)?;
         self.addr = socket.local_addr()?;

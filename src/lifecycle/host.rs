@@ -1,11 +1,11 @@
 //! A host as the state machine sees it: the stored object, plus the changes of this pass.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::record::{Os, Record, Target};
+use super::record::{Claim, Os, Record, Target};
 use crate::{
     api::{ErrorType, HostSpec, HostStatus, InspectionMode, OperationalStatus, Period, State, names},
     identity::{BmcAddress, ObjectName, Uid},
@@ -48,6 +48,8 @@ pub struct Ticket {
     pub media: bool,
     /// The one image that it may fetch.
     pub image: Option<String>,
+    /// Their family decides the URL that the BMC is given.
+    pub bmc_ips: Vec<IpAddr>,
 }
 
 impl Host {
@@ -69,6 +71,7 @@ impl Host {
             instance: boot.instance.clone(),
             media: !self.state().is_provisioned(),
             image: writing.and_then(|operation| operation.packed.clone()),
+            bmc_ips: self.record.claim.as_ref().map(Claim::bmc_ips).unwrap_or_default(),
         })
     }
 

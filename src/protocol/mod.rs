@@ -34,11 +34,20 @@ pub const MAX_LOG_LINE_CHARS: usize = 240;
 pub struct BootConfig {
     /// With no final slash.
     pub url: String,
+    /// To be tried when that does not answer: the controller cannot know which family DHCP will give.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_urls: Vec<String>,
     /// The SHA-256, in lower-case hex, of the one DER certificate that the controller may show.
     pub certificate: String,
     pub token: String,
     /// `None` means DHCP on every NIC.
     pub network: Option<network::NetworkData>,
+}
+
+impl BootConfig {
+    pub fn urls(&self) -> impl Iterator<Item = &String> {
+        [&self.url].into_iter().chain(&self.other_urls)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -29,7 +29,6 @@ mod recordings;
 mod redfish;
 mod registration_errors;
 mod secrets;
-#[allow(dead_code, unused_imports)]
 mod support;
 mod sushy;
 mod vm;

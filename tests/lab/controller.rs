@@ -56,8 +56,13 @@ impl Controller {
 
     /// Makes `iso` from the ramdisk in that directory, for an agent that is to call `url`.
     pub fn write_iso(&self, ramdisk: &Path, url: &str, iso: &Path) {
-        let config =
-            BootConfig { url: url.into(), certificate: self.certificate.clone(), token: "token".into(), network: None };
+        let config = BootConfig {
+            url: url.into(),
+            certificate: self.certificate.clone(),
+            token: "token".into(),
+            other_urls: Vec::new(),
+            network: None,
+        };
         let file =
             (cpio::NewcBuilder::new(CONFIG_FILE).mode(0o100600), Cursor::new(serde_json::to_vec(&config).unwrap()));
         let archive = cpio::write_cpio([file].into_iter(), Vec::new()).unwrap();

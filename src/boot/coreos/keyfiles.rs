@@ -1,20 +1,24 @@
 //! Network data as NetworkManager's keyfiles, which CoreOS uses from its first boot on. No I/O.
 //!
-//! Only numbers, addresses and the kernel's words go in. The user's names for links never do.
+//! Only numbers, addresses, the kernel's words and names that have been checked go in.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use crate::protocol::network::{Addressing, Link, LinkKind, NetworkData};
+use crate::protocol::network::{Addressing, Family, Link, LinkKind, NetworkData};
 
-/// One for each link, by the name of its connection.
+/// One for each link, by the name of its file.
 pub fn of(data: &NetworkData) -> BTreeMap<String, String> {
-    data.links.iter().map(|link| (name(data, &link.id), keyfile(data, link).join("\n") + "\n")).collect()
+    data.links.iter().map(|link| (numbered(data, &link.id), keyfile(data, link).join("\n") + "\n")).collect()
 }
 
-/// For a bond or a VLAN, this is its interface's name too.
+/// Of the connection and, but for a NIC that goes by its MAC, of the interface.
 fn name(data: &NetworkData, id: &str) -> String {
+    if data.ids_are_names { id.to_owned() } else { numbered(data, id) }
+}
+
+fn numbered(data: &NetworkData, id: &str) -> String {
     let kind = |link: &Link| match link.kind {
-        LinkKind::Physical { .. } => "nic",
+        LinkKind::Physical { .. } | LinkKind::Named => "nic",
         LinkKind::Bond(_) => "bond",
         LinkKind::Vlan { .. } => "vlan",
     };
@@ -32,14 +36,15 @@ fn keyfile(data: &NetworkData, link: &Link) -> Vec<String> {
     match &link.kind {
         LinkKind::Physical { mac } => {
             lines.push("type=ethernet".into());
-            lines.extend(bond.map(|bond| format!("master={}\nslave-type=bond", name(data, &bond.id))));
             ethernet.push(format!("mac-address={mac}"));
         }
+        LinkKind::Named => lines.push(format!("type=ethernet\ninterface-name={own}")),
         LinkKind::Bond(bond) => {
             lines.push(format!("type=bond\ninterface-name={own}\nautoconnect-slaves=1"));
             lines.push(format!("\n[bond]\nmode={}\nmiimon={}", bond.mode, bond.miimon));
             lines.extend(bond.hash_policy.iter().map(|policy| format!("xmit_hash_policy={policy}")));
             lines.extend(bond.lacp_rate.iter().map(|rate| format!("lacp_rate={rate}")));
+            lines.extend(bond.primary.iter().map(|member| format!("primary={}", name(data, member))));
             ethernet.extend(bond.mac.map(cloned));
         }
         LinkKind::Vlan { parent, tag, mac } => {
@@ -52,6 +57,7 @@ fn keyfile(data: &NetworkData, link: &Link) -> Vec<String> {
             ethernet.extend(mac.map(cloned));
         }
     }
+    lines.extend(bond.map(|bond| format!("master={}\nslave-type=bond", name(data, &bond.id))));
     lines.push("\n[ethernet]".into());
     lines.extend(ethernet);
     if bond.is_none() {
@@ -61,10 +67,7 @@ fn keyfile(data: &NetworkData, link: &Link) -> Vec<String> {
 }
 
 fn addressing(data: &NetworkData, link: &Link, v4: bool) -> Vec<String> {
-    let is_v4 = |addressing| match addressing {
-        Addressing::Static(cidr) => cidr.address.is_ipv4(),
-        other => other == Addressing::Dhcp4,
-    };
+    let is_v4 = |addressing: Addressing| addressing.family() == Family::V4;
     let networks = data.networks.iter().filter(|network| network.link == link.id && is_v4(network.addressing) == v4);
     let networks: Vec<_> = networks.collect();
     let fixed = networks.iter().filter_map(|network| match network.addressing {
@@ -89,6 +92,8 @@ fn addressing(data: &NetworkData, link: &Link, v4: bool) -> Vec<String> {
     }
     let servers: String = data.dns.iter().filter(|ip| ip.is_ipv4() == v4).map(|ip| format!("{ip};")).collect();
     lines.extend((!servers.is_empty()).then(|| format!("dns={servers}")));
+    lines.extend((!data.search.is_empty()).then(|| format!("dns-search={};", data.search.join(";"))));
+    lines.extend(networks.iter().any(|network| network.ignores_dns).then(|| "ignore-auto-dns=true".to_owned()));
     lines
 }
 
@@ -139,5 +144,20 @@ services: [{type: dns, address: 192.0.2.53}]
         let on_one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let found: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), on_one_line(text))).collect();
         assert_eq!(found, expected.map(|(name, text)| (name, text.to_owned())));
+    }
+
+    #[test]
+    fn the_names_of_nmstate_are_kept() {
+        let files = of(&network::nmstate::parse(include_bytes!("../../../test-fixtures/nmstate.yaml")).unwrap());
+        let line =
+            |(name, text): (String, String)| format!("{name}: {}", Vec::from_iter(text.split_whitespace()).join(" "));
+        let expected = [
+            "bond0: [connection] id=bond0 type=bond interface-name=bond0 autoconnect-slaves=1 [bond] mode=active-backup miimon=140 primary=eno2 [ethernet] mtu=9000 [ipv4] method=auto dns=192.0.2.53; dns-search=lab.example; ignore-auto-dns=true [ipv6] method=auto addr-gen-mode=eui64 dns=2001:db8::53; dns-search=lab.example;",
+            "nic0: [connection] id=eno1 type=ethernet master=bond0 slave-type=bond [ethernet] mac-address=3c:fd:fe:00:00:01",
+            "nic1: [connection] id=eno3 type=ethernet interface-name=eno3 [ethernet] [ipv4] method=disabled [ipv6] method=disabled",
+            "nic2: [connection] id=eno2 type=ethernet interface-name=eno2 master=bond0 slave-type=bond [ethernet]",
+            "vlan0: [connection] id=bond0.30 type=vlan interface-name=bond0.30 [vlan] id=30 parent=bond0 [ethernet] [ipv4] method=manual address1=192.0.2.10/24 route1=0.0.0.0/0,192.0.2.1 dns=192.0.2.53; dns-search=lab.example; [ipv6] method=manual addr-gen-mode=eui64 address1=2001:db8::a/64 route1=::/0,fe80::1,5 dns=2001:db8::53; dns-search=lab.example;",
+        ];
+        assert_eq!(Vec::from_iter(files.into_iter().map(line)), expected);
     }
 }

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{images, listen::Listen};
 use crate::{
-    boot::{self, Boot, Listeners, ramdisk::Ramdisk},
+    boot::{self, Advertised, Boot, Listeners, ramdisk::Ramdisk},
     controller::{self, Booting},
     egress::Egress,
     lifecycle::{self, Policy, Scope, Site},
@@ -25,17 +25,18 @@ pub struct Arguments {
     /// Where to serve boot ISOs, agents and images over TLS: IP:PORT, or :PORT for every address
     #[arg(long, env = "RACKWRIGHT_LISTEN", value_name = "ADDR", default_value = ":8444", requires = "ramdisk")]
     listen: Listen,
-    /// The https:// URL at which servers and BMCs reach --listen [default: its address, if it has only one]
+    /// The https:// URL at which servers and BMCs reach --listen; for dual stack, one of each family with a comma
+    /// between [default: its address, if it has only one]
     #[arg(long, env = "RACKWRIGHT_ADVERTISE_URL", value_name = "URL", requires = "ramdisk")]
-    #[arg(value_parser = |text: &str| origin(text, "https"))]
-    advertise_url: Option<Url>,
+    #[arg(value_parser = |text: &str| origin(text, "https"), value_delimiter = ',')]
+    advertise_url: Vec<Url>,
     /// Give BMCs their boot ISO over plain HTTP, from this address. Whoever sees that traffic can pose as the agent
     #[arg(long, env = "RACKWRIGHT_HTTP_LISTEN", value_name = "ADDR", requires = "ramdisk")]
     http_listen: Option<Listen>,
-    /// The http:// URL at which BMCs reach --http-listen [default: the host of --advertise-url, with its port]
+    /// The http:// URLs at which BMCs reach --http-listen [default: the hosts of --advertise-url, with its port]
     #[arg(long, env = "RACKWRIGHT_HTTP_ADVERTISE_URL", value_name = "URL", requires = "http_listen")]
-    #[arg(value_parser = |text: &str| origin(text, "http"))]
-    http_advertise_url: Option<Url>,
+    #[arg(value_parser = |text: &str| origin(text, "http"), value_delimiter = ',')]
+    http_advertise_url: Vec<Url>,
     /// Boot the agent by iPXE or UEFI HTTP, from --http-listen, where a host's address asks for that. Whoever reaches
     /// that listener and knows the MAC of a server that is booting can pose as its agent
     #[arg(long, env = "RACKWRIGHT_NETWORK_BOOT", value_parser = BoolishValueParser::new())]
@@ -93,24 +94,25 @@ impl Arguments {
 
         let (tls, address) = bind(&self.listen, "--listen").await?;
         let own = Url::parse(&format!("https://{address}")).ok().filter(|_| !address.ip().is_unspecified());
-        let url = self.advertise_url.or(own).ok_or(Error::NotAdvertised)?;
-        let (host, agent_url) = (url.host_str().unwrap_or_default(), url.origin().ascii_serialization());
-        let (plain, media_url) = match self.http_listen.filter(|listen| !listen.is_nowhere()) {
-            None => (None, agent_url.clone()),
+        let agent_urls = Advertised::new(self.advertise_url).or(Advertised::new(own)).ok_or(Error::NotAdvertised)?;
+        let (plain, media_urls) = match self.http_listen.filter(|listen| !listen.is_nowhere()) {
+            None => (None, agent_urls.clone()),
             Some(listen) => {
                 let (plain, address) = bind(&listen, "--http-listen").await?;
-                let given = self.http_advertise_url.map(|url| url.origin().ascii_serialization());
-                (Some(plain), given.unwrap_or_else(|| format!("http://{host}:{}", address.port())))
+                let beside = |host| Url::parse(&format!("http://{host}:{}", address.port())).ok();
+                let implied = Advertised::new(agent_urls.hosts().filter_map(beside));
+                (Some(plain), Advertised::new(self.http_advertise_url).or(implied).ok_or(Error::NotAdvertised)?)
             }
         };
 
         let images = self.images.open(client, egress).await?;
         let namespace = env::var("POD_NAMESPACE").ok().filter(|name| !name.is_empty());
+        let hosts: Vec<_> = agent_urls.hosts().collect();
         let keys =
-            controller::load_keys(client, namespace.as_deref().unwrap_or(client.default_namespace()), host).await?;
-        tracing::info!(%address, agent_url, media_url, "serving the agent");
+            controller::load_keys(client, namespace.as_deref().unwrap_or(client.default_namespace()), &hosts).await?;
+        tracing::info!(%address, %agent_urls, %media_urls, "serving the agent");
         let settings =
-            boot::Settings { ramdisk, images, agent_url, media_url, hold: facts.hold().unsigned_abs(), ipxe };
+            boot::Settings { ramdisk, images, agent_urls, media_urls, hold: facts.hold().unsigned_abs(), ipxe };
         let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
         Ok((Site { ramdisk: Some(facts), ..site }, Some(booting)))
     }

@@ -3,7 +3,7 @@
 use kube::Client;
 use serde_json::Value;
 
-use super::{Source, network_source, parse_network, read};
+use super::{Found, Source, find, network_source, parse_network, read};
 use crate::{
     api::{NodeAddress, names},
     boot::{
@@ -19,11 +19,11 @@ pub async fn boot_files(client: &Client, host: &Host) -> Result<BootFiles, Strin
     let config = |bytes: &[u8]| ignition::check(bytes).map(String::into_bytes).map_err(|error| error.to_string());
     let user = read(client, host, Source::named("userData", &spec.user_data), config).await?;
     let given = read(client, host, Source::named("metaData", &spec.meta_data), given_hostname).await?.flatten();
-    let network = |bytes: &[u8]| match config_drive::json_map(bytes) {
-        Ok(map) if map.is_empty() => Ok(None),
-        _ => parse_network(bytes).map(Some),
+    let network = |found: Found| match found {
+        Found::Usual(bytes) if config_drive::json_map(bytes).is_ok_and(|map| map.is_empty()) => Ok(None),
+        _ => parse_network(found).map(Some),
     };
-    let network = read(client, host, network_source(host), network).await?.flatten();
+    let network = find(client, host, network_source(host), network).await?.flatten();
     let hostname = given.or_else(|| known_hostname(host)).ok_or_else(|| {
         format!("the host's name cannot be a hostname; name its Node in the annotation {}", names::NODE_ADDRESS)
     })?;

@@ -17,12 +17,19 @@ use crate::{
 
 /// The boot ISO has a fixed space for it.
 const MAX_BOOT_NETWORK_BYTES: usize = 64 << 10;
+const NMSTATE: &str = "nmstate";
 
 /// One Secret that a field of the spec names.
 struct Source {
     field: &'static str,
     key: &'static str,
     secret: SecretRef,
+    may_be_nmstate: bool,
+}
+
+enum Found<'a> {
+    Usual(&'a [u8]),
+    Nmstate(&'a [u8]),
 }
 
 /// The config drive, or what CoreOS gets in its place.
@@ -34,7 +41,9 @@ pub async fn config_drive(client: &Client, host: &Host) -> Result<Vec<u8>, Strin
     let user_data = read(client, host, named("userData", &spec.user_data), |bytes| Ok(bytes.to_vec())).await?;
     let map = |bytes: &[u8]| config_drive::json_map(bytes).map_err(|error| error.to_string());
     let meta_data = read(client, host, named("metaData", &spec.meta_data), map).await?;
-    let network_data = read(client, host, network_source(host), map).await?.filter(|map| !map.is_empty());
+    // A config drive has no place for nmstate, which names NICs where cloud-init needs their MACs.
+    let network = |found: Found| if let Found::Usual(bytes) = found { map(bytes).map(Some) } else { Ok(None) };
+    let network_data = find(client, host, network_source(host), network).await?.flatten().filter(|map| !map.is_empty());
     let contents = Contents {
         meta_data: config_drive::meta_data(&host.name, &host.uid, meta_data.unwrap_or_default()),
         user_data,
@@ -44,14 +53,16 @@ pub async fn config_drive(client: &Client, host: &Host) -> Result<Vec<u8>, Strin
 }
 
 pub async fn boot_network(client: &Client, host: &Host) -> Result<Option<NetworkData>, String> {
-    read(client, host, boot_network_source(host), parse_network).await
+    find(client, host, boot_network_source(host), parse_network).await
 }
 
-fn parse_network(bytes: &[u8]) -> Result<NetworkData, String> {
-    match bytes.len() {
-        ..=MAX_BOOT_NETWORK_BYTES => network::parse(bytes).map_err(|error| error.to_string()),
-        _ => Err(format!("has over {} KiB of network data", MAX_BOOT_NETWORK_BYTES >> 10)),
+fn parse_network(found: Found) -> Result<NetworkData, String> {
+    let (Found::Usual(bytes) | Found::Nmstate(bytes)) = found;
+    if bytes.len() > MAX_BOOT_NETWORK_BYTES {
+        return Err(format!("has over {} KiB of network data", MAX_BOOT_NETWORK_BYTES >> 10));
     }
+    let parse = if matches!(found, Found::Nmstate(_)) { network::nmstate::parse } else { network::parse };
+    parse(bytes).map_err(|error| error.to_string())
 }
 
 fn network_source(host: &Host) -> Option<Source> {
@@ -60,7 +71,7 @@ fn network_source(host: &Host) -> Option<Source> {
 
 fn boot_network_source(host: &Host) -> Option<Source> {
     let secret = SecretRef { name: host.spec.preprovisioning_network_data_name.clone(), namespace: String::new() };
-    Source::new("preprovisioningNetworkDataName", "networkData", secret)
+    Some(Source { may_be_nmstate: true, ..Source::new("preprovisioningNetworkDataName", "networkData", secret)? })
 }
 
 impl Source {
@@ -69,7 +80,7 @@ impl Source {
     }
 
     fn new(field: &'static str, key: &'static str, secret: SecretRef) -> Option<Self> {
-        (!secret.name.is_empty()).then_some(Self { field, key, secret })
+        (!secret.name.is_empty()).then_some(Self { field, key, secret, may_be_nmstate: false })
     }
 }
 
@@ -80,7 +91,16 @@ async fn read<T>(
     source: Option<Source>,
     parse: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    let Some(Source { field, key, secret }) = source else { return Ok(None) };
+    find(client, host, source, |(Found::Usual(bytes) | Found::Nmstate(bytes))| parse(bytes)).await
+}
+
+async fn find<T>(
+    client: &Client,
+    host: &Host,
+    source: Option<Source>,
+    parse: impl FnOnce(Found) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    let Some(Source { field, key, secret, may_be_nmstate }) = source else { return Ok(None) };
     let namespace = &host.name.namespace;
     if !is_valid_name(&secret.name) {
         return Err(format!("spec.{field} is not a valid name for a Secret; correct it"));
@@ -94,7 +114,9 @@ async fn read<T>(
     let found = found.map_err(|error| fault(format!("cannot be read: {error}")))?;
     let missing = || fault(format!("does not exist in namespace {namespace}; create it with the key {key}"));
     let data = found.ok_or_else(missing)?.data.unwrap_or_default();
-    let bytes =
-        data.get(key).or(data.get("value")).ok_or_else(|| fault(format!("has no key {key} or value; add one")))?;
-    parse(&bytes.0).map(Some).map_err(fault)
+    let usual = data.get(key).or(data.get("value")).map(|bytes| Found::Usual(&bytes.0));
+    let nmstate = data.get(NMSTATE).filter(|_| may_be_nmstate).map(|bytes| Found::Nmstate(&bytes.0));
+    let or_nmstate = if may_be_nmstate { format!(" or {NMSTATE}") } else { String::new() };
+    let found = usual.or(nmstate).ok_or_else(|| fault(format!("has no key {key} or value{or_nmstate}; add one")))?;
+    parse(found).map(Some).map_err(fault)
 }

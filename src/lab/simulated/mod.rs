@@ -52,7 +52,7 @@ impl Simulated {
         let server = os.clone();
         let task = self.runtime.spawn(async move {
             let Some(config) = source.load().await else { return };
-            if !config.url.parse().is_ok_and(|url| fetch::is_loopback(&url)) {
+            if !config.urls().all(|url| url.parse().is_ok_and(|url| fetch::is_loopback(&url))) {
                 return tracing::error!(
                     "the agent was not started: a simulated server reaches loopback addresses only"
                 );

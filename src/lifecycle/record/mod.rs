@@ -15,7 +15,7 @@ use super::PowerRequest;
 use crate::{
     api::{CustomDeploy, Image},
     identity::{
-        BmcAddress, Fingerprint, Key, Mac, ObjectName, Uid,
+        BmcAddress, BmcHost, Fingerprint, Key, Mac, ObjectName, Uid,
         claims::{Holder, Machine},
     },
 };
@@ -265,6 +265,13 @@ impl Target {
 }
 
 impl Claim {
+    pub fn bmc_ips(&self) -> Vec<IpAddr> {
+        match self.target.address.parse() {
+            Ok(BmcAddress { host: BmcHost::Ip(ip), .. }) => vec![ip],
+            _ => self.ips.clone(),
+        }
+    }
+
     pub fn machine(&self) -> Machine {
         let mut keys = self.target.keys();
         if let Ok(address) = self.target.address.parse::<BmcAddress>() {

@@ -82,17 +82,20 @@ fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Resu
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
-pub fn read(bytes: &[u8]) -> Result<Document, Error> {
+pub fn text(bytes: &[u8]) -> Result<String, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    let text = crate::text::decode(bytes).ok_or(Error::NotText)?;
-    let document = serde_saphyr::from_str::<Option<Document>>(&text)
+    crate::text::decode(bytes).ok_or(Error::NotText)
+}
+
+pub fn read(bytes: &[u8]) -> Result<Document, Error> {
+    let document = serde_saphyr::from_str::<Option<Document>>(&text(bytes)?)
         .map_err(|error| Error::Malformed { line: error.location().map(|location| location.line()) })?
         .unwrap_or_default();
     if document.networks.is_empty() {
         return Err(match document {
-            Document { interfaces: Some(_), .. } => Error::OtherFormat("nmstate"),
+            Document { interfaces: Some(_), .. } => Error::MisplacedNmstate,
             Document { network: Some(_), .. } | Document { ethernets: Some(_), .. } => Error::OtherFormat("netplan"),
             _ => Error::NoNetworks,
         });

@@ -23,18 +23,25 @@ const PHYSICAL: [&str; 13] = [
     "vif",
 ];
 // The kernel also knows each of these by its position.
-const BOND_MODES: [&str; 7] =
+pub const BOND_MODES: [&str; 7] =
     ["balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"];
-const HASH_POLICIES: [&str; 6] = ["layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"];
-const LACP_RATES: [&str; 2] = ["slow", "fast"];
+pub const HASH_POLICIES: [&str; 6] = ["layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"];
+pub const LACP_RATES: [&str; 2] = ["slow", "fast"];
 /// Without monitoring, a bond goes on sending into a dead port.
-const DEFAULT_MIIMON: u16 = 100;
+pub const DEFAULT_MIIMON: u16 = 100;
 
 pub fn check(written: &[document::Link]) -> Result<Vec<Link>, Error> {
     let read = |(index, link): (usize, &document::Link)| {
         read(link).map_err(|fault| Error::Link { name: name(&link.id, index), fault })
     };
-    let links = written.iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
+    arrange(written.iter().enumerate().map(read).collect::<Result<_, _>>()?)
+}
+
+pub fn bond_of<'a>(member: &str, links: &'a [Link]) -> Option<&'a Link> {
+    links.iter().find(|link| matches!(&link.kind, LinkKind::Bond(bond) if bond.members.iter().any(|id| id == member)))
+}
+
+pub fn arrange(links: Vec<Link>) -> Result<Vec<Link>, Error> {
     for (index, link) in links.iter().enumerate() {
         links.iter().take(index).try_for_each(|earlier| distinct(link, earlier)).map_err(blame(link))?;
         supported(link, &links).map_err(blame(link))?;
@@ -77,10 +84,11 @@ fn bond(link: &document::Link, mac: Option<Mac>) -> Result<Bond, Fault> {
         // The kernel refuses a rate in any other mode.
         lacp_rate: choice("bond_lacp_rate", &link.bond_lacp_rate, &LACP_RATES)?.filter(|_| mode == "802.3ad"),
         mode,
+        primary: None,
     })
 }
 
-fn choice(field: &str, text: &Text, words: &[&str]) -> Result<Option<String>, Fault> {
+pub fn choice(field: &str, text: &Text, words: &[&str]) -> Result<Option<String>, Fault> {
     let Some(text) = given(text) else { return Ok(None) };
     let by_position = text.parse::<usize>().ok().and_then(|position| words.get(position));
     match by_position.or_else(|| words.iter().find(|word| word.eq_ignore_ascii_case(text))) {
@@ -89,7 +97,7 @@ fn choice(field: &str, text: &Text, words: &[&str]) -> Result<Option<String>, Fa
     }
 }
 
-fn mac(field: &str, text: &Text) -> Result<Option<Mac>, Fault> {
+pub fn mac(field: &str, text: &Text) -> Result<Option<Mac>, Fault> {
     let Some(text) = given(text) else { return Ok(None) };
     let mac: Mac = text.parse().map_err(|error| format!("has the {field} {}, which {error}", shown(text)))?;
     let digits = mac.to_string();
@@ -105,7 +113,7 @@ fn distinct(link: &Link, earlier: &Link) -> Result<(), Fault> {
     match (&link.kind, &earlier.kind) {
         _ if link.id == earlier.id => Err("is listed twice".into()),
         (LinkKind::Physical { mac }, LinkKind::Physical { mac: same }) if mac == same => {
-            Err(format!("has the same ethernet_mac_address as {other}"))
+            Err(format!("has the same MAC address as {other}"))
         }
         (LinkKind::Vlan { parent, tag, .. }, LinkKind::Vlan { parent: same_parent, tag: same_tag, .. })
             if (parent, tag) == (same_parent, same_tag) =>
@@ -123,7 +131,7 @@ fn supported(link: &Link, links: &[Link]) -> Result<(), Fault> {
         let lower = links.iter().find(|lower| lower.id == *id);
         let lower = lower.ok_or_else(|| format!("is built on {name}, which is not among the links"))?;
         if let LinkKind::Bond(_) = link.kind {
-            if !matches!(lower.kind, LinkKind::Physical { .. }) {
+            if !lower.kind.lower().is_empty() {
                 return Err(format!("has the member {name}, which is not a physical link"));
             }
             if links.iter().flat_map(|link| link.kind.lower()).filter(|used| *used == id).count() > 1 {

@@ -1,12 +1,14 @@
-//! The ramdisk's network settings, read from OpenStack's `network_data.json`.
+//! The ramdisk's network settings, read from OpenStack's `network_data.json` or from nmstate.
 //!
 //! Whatever can be known to be wrong without the server is refused by [`parse`]: a server that boots with bad settings
 //! has no way to tell anyone.
 
 mod cidr;
 mod document;
+mod family;
 mod links;
 mod networks;
+pub mod nmstate;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +17,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 pub use cidr::Cidr;
+pub use family::{Family, is_a_host};
 
 use crate::identity::Mac;
 
@@ -28,11 +31,16 @@ pub struct NetworkData {
     pub links: Vec<Link>,
     pub networks: Vec<Network>,
     pub dns: Vec<IpAddr>,
+    #[serde(default)]
+    pub search: Vec<String>,
+    /// Each link's id has been checked to be a name that an interface can have.
+    #[serde(default)]
+    pub ids_are_names: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
-    /// The user's name for it. It never becomes the name of an interface.
+    /// The user's name for it. It never becomes the name of one of the ramdisk's interfaces.
     pub id: String,
     pub mtu: Option<u16>,
     pub kind: LinkKind,
@@ -41,9 +49,17 @@ pub struct Link {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum LinkKind {
-    Physical { mac: Mac },
+    Physical {
+        mac: Mac,
+    },
+    /// The NIC whose name is the id.
+    Named,
     Bond(Bond),
-    Vlan { parent: String, tag: u16, mac: Option<Mac> },
+    Vlan {
+        parent: String,
+        tag: u16,
+        mac: Option<Mac>,
+    },
 }
 
 /// The options are in the kernel's words.
@@ -56,6 +72,8 @@ pub struct Bond {
     pub miimon: u16,
     pub hash_policy: Option<String>,
     pub lacp_rate: Option<String>,
+    /// One of the members.
+    pub primary: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +81,9 @@ pub struct Network {
     pub link: String,
     pub addressing: Addressing,
     pub routes: Vec<Route>,
+    /// Name servers and domains that come with a lease are not used.
+    #[serde(default)]
+    pub ignores_dns: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +91,8 @@ pub struct Network {
 pub enum Addressing {
     Static(Cidr),
     Dhcp4,
+    /// Routes come from router advertisements.
+    Dhcp6,
     Slaac,
 }
 
@@ -93,6 +116,16 @@ pub enum Error {
     Malformed { line: Option<u64> },
     #[error("holds {0} settings; write OpenStack's network_data.json, with links, networks and services")]
     OtherFormat(&'static str),
+    #[error("holds nmstate; put that under the key nmstate of a Secret for spec.preprovisioningNetworkDataName")]
+    MisplacedNmstate,
+    #[error("has a key nmstate that is not nmstate's YAML{}", at_line(*.line))]
+    NotNmstate { line: Option<u64> },
+    #[error("holds nmstate that {0}")]
+    Nmstate(String),
+    #[error("has an interface {name} that {fault}")]
+    Interface { name: String, fault: String },
+    #[error("has a route in place {place} that {fault}")]
+    Route { place: usize, fault: String },
     #[error("has no networks, so the server would get no address")]
     NoNetworks,
     #[error("has more than {MAX_ENTRIES} {0}")]
@@ -116,14 +149,33 @@ pub fn parse(bytes: &[u8]) -> Result<NetworkData, Error> {
     dns.extend(networks::name_servers(&document.services).map_err(Error::Service)?);
     let mut seen = std::collections::HashSet::new();
     dns.retain(|server| seen.insert(*server));
-    Ok(NetworkData { links, networks, dns })
+    Ok(NetworkData { links, networks, dns, ..NetworkData::default() })
+}
+
+impl NetworkData {
+    pub fn static_addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.networks.iter().filter_map(|network| match network.addressing {
+            Addressing::Static(cidr) => Some(cidr.address),
+            _ => None,
+        })
+    }
+}
+
+impl Addressing {
+    pub fn family(self) -> Family {
+        match self {
+            Self::Static(cidr) => Family::of(cidr.address),
+            Self::Dhcp4 => Family::V4,
+            Self::Dhcp6 | Self::Slaac => Family::V6,
+        }
+    }
 }
 
 impl LinkKind {
     /// The ids of the links that this one is built on.
     pub fn lower(&self) -> &[String] {
         match self {
-            Self::Physical { .. } => &[],
+            Self::Physical { .. } | Self::Named => &[],
             Self::Bond(bond) => &bond.members,
             Self::Vlan { parent, .. } => std::slice::from_ref(parent),
         }

@@ -3,8 +3,9 @@
 use std::net::IpAddr;
 
 use super::{
-    Addressing, Cidr, Error, Link, LinkKind, Network, Route,
-    document::{self, Fault, Text, given, name, number, required, shown},
+    Addressing, Cidr, Error, Family, Link, Network, Route,
+    document::{self, Fault, given, name, number, required, shown},
+    links,
 };
 
 /// The networks, and the name servers that they mention.
@@ -34,62 +35,27 @@ fn read(network: &document::Network, links: &[Link]) -> Result<Network, Fault> {
     if !links.iter().any(|known| known.id == link) {
         return Err(format!("is on {}, which is not among the links", shown(&link)));
     }
-    let holds_it = |bond: &&Link| matches!(bond.kind, LinkKind::Bond(_)) && bond.kind.lower().contains(&link);
-    if let Some(bond) = links.iter().find(holds_it) {
+    if let Some(bond) = links::bond_of(&link, links) {
         return Err(format!("is on {}, a member of {}; put it on the bond", shown(&link), shown(&bond.id)));
     }
-    let (addressing, family) = match required("type", &network.r#type)? {
-        "ipv4" => (fixed(network, Family::V4)?, Family::V4),
-        "ipv6" => (fixed(network, Family::V6)?, Family::V6),
-        "ipv4_dhcp" => (Addressing::Dhcp4, Family::V4),
+    let fixed = |family: Family| family.host("ip_address", &network.ip_address, &network.netmask);
+    let addressing = match required("type", &network.r#type)? {
+        "ipv4" => fixed(Family::V4)?,
+        "ipv6" => fixed(Family::V6)?,
+        "ipv4_dhcp" => Addressing::Dhcp4,
         // Under stateless DHCPv6 the address and the routes come from router advertisements.
-        "ipv6_slaac" | "ipv6_dhcpv6-stateless" => (Addressing::Slaac, Family::V6),
-        "ipv6_dhcp" | "ipv6_dhcpv6-stateful" => {
-            return Err("needs DHCPv6, which the ramdisk does not speak; use the type ipv6 or ipv6_slaac".into());
+        "ipv6_slaac" | "ipv6_dhcpv6-stateless" => Addressing::Slaac,
+        "ipv6_dhcp" | "ipv6_dhcpv6-stateful" => Addressing::Dhcp6,
+        other => {
+            return Err(format!("has the type {}; use ipv4, ipv6, ipv4_dhcp, ipv6_dhcp or ipv6_slaac", shown(other)));
         }
-        other => return Err(format!("has the type {}; use ipv4, ipv6, ipv4_dhcp or ipv6_slaac", shown(other))),
     };
+    let family = addressing.family();
     let mut routes = network.routes.iter().map(|written| route(written, family)).collect::<Result<Vec<_>, _>>()?;
-    if let Some(gateway) = gateway(&network.gateway, family)? {
+    if let Some(gateway) = family.gateway("gateway", &network.gateway)? {
         routes.push(Route { to: Cidr::everywhere(gateway), gateway: Some(gateway), metric: None });
     }
-    Ok(Network { link, addressing, routes })
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Family {
-    V4 = 4,
-    V6 = 6,
-}
-
-impl Family {
-    fn address(self, field: &str, text: &str) -> Result<IpAddr, Fault> {
-        let address = text.parse().ok().filter(|address: &IpAddr| address.is_ipv4() == (self == Self::V4));
-        address.ok_or_else(|| format!("has the {field} {}, which is not an IPv{} address", shown(text), self as u8))
-    }
-
-    fn cidr(self, field: &str, text: &Text, netmask: &Text) -> Result<Cidr, Fault> {
-        let text = required(field, text)?;
-        let (address, suffix) = text.split_once('/').map_or((text, None), |(address, mask)| (address, Some(mask)));
-        let address = self.address(field, address)?;
-        let masked = |mask: &str| {
-            Cidr::new(address, mask).ok_or_else(|| format!("has the impossible netmask {} for {address}", shown(mask)))
-        };
-        match (suffix.map(masked).transpose()?, given(netmask).map(masked).transpose()?) {
-            (Some(one), Some(other)) if one != other => Err(format!("has {one} with a netmask that differs")),
-            (Some(cidr), _) | (_, Some(cidr)) => Ok(cidr),
-            (None, None) if address.is_unspecified() => Ok(Cidr::everywhere(address)),
-            (None, None) => Err(format!("has no netmask for {address}")),
-        }
-    }
-}
-
-fn fixed(network: &document::Network, family: Family) -> Result<Addressing, Fault> {
-    let cidr = family.cidr("ip_address", &network.ip_address, &network.netmask)?;
-    if !is_a_host(cidr.address) || cidr.prefix == 0 {
-        return Err(format!("has the ip_address {cidr}, which no server can have"));
-    }
-    Ok(Addressing::Static(cidr))
+    Ok(Network { link, addressing, routes, ignores_dns: false })
 }
 
 fn route(route: &document::Route, family: Family) -> Result<Route, Fault> {
@@ -98,22 +64,9 @@ fn route(route: &document::Route, family: Family) -> Result<Route, Fault> {
         required("gateway for its default route", &route.gateway)?;
     }
     let metric = number("route metric", &route.metric, 0..=u32::MAX)?;
-    Ok(Route { to, gateway: gateway(&route.gateway, family)?, metric })
+    Ok(Route { to, gateway: family.gateway("gateway", &route.gateway)?, metric })
 }
 
-fn gateway(text: &Text, family: Family) -> Result<Option<IpAddr>, Fault> {
-    match given(text).map(|text| family.address("gateway", text)).transpose()? {
-        Some(gateway) if gateway.is_unspecified() => Ok(None),
-        Some(gateway) if !is_a_host(gateway) => Err(format!("has the gateway {gateway}, which no router can have")),
-        gateway => Ok(gateway),
-    }
-}
-
-fn address(field: &str, text: &str) -> Result<IpAddr, Fault> {
+pub fn address(field: &str, text: &str) -> Result<IpAddr, Fault> {
     text.parse().map_err(|_| format!("has the {field} {}, which is not an IP address", shown(text)))
-}
-
-fn is_a_host(address: IpAddr) -> bool {
-    let broadcast = matches!(address, IpAddr::V4(address) if address.is_broadcast());
-    !(address.is_unspecified() || address.is_multicast() || address.is_loopback() || broadcast)
 }

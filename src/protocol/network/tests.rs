@@ -36,7 +36,8 @@ fn cidr(text: &str) -> Cidr {
 #[test]
 fn a_vlan_on_a_bond_is_read_whole_and_survives_the_boot_media() {
     let link = |id: &str, mtu, kind| Link { id: id.into(), mtu, kind };
-    let network = |link: &str, addressing, routes| Network { link: link.into(), addressing, routes };
+    let network =
+        |link: &str, addressing, routes| Network { link: link.into(), addressing, routes, ignores_dns: false };
     let route = |to, gateway: &str, metric| Route { to: cidr(to), gateway: gateway.parse().ok(), metric };
     let bond = Bond {
         members: vec!["a".into(), "b".into()],
@@ -45,6 +46,7 @@ fn a_vlan_on_a_bond_is_read_whole_and_survives_the_boot_media() {
         miimon: 100,
         hash_policy: Some("layer3+4".into()),
         lacp_rate: None,
+        primary: None,
     };
     let four = vec![route("0.0.0.0/0", "192.0.2.1", None), route("198.51.100.0/24", "", Some(5))];
     let expected = NetworkData {
@@ -61,8 +63,10 @@ fn a_vlan_on_a_bond_is_read_whole_and_survives_the_boot_media() {
             network("bond0", Addressing::Slaac, vec![]),
         ],
         dns: vec!["192.0.2.53".parse().unwrap(), "2001:db8::53".parse().unwrap()],
+        ..NetworkData::default()
     };
     assert_eq!(parse(BONDED.as_bytes()).unwrap(), expected);
+    assert_eq!(parse(BONDED.replace("slaac", "dhcp").as_bytes()).unwrap().networks[3].addressing, Addressing::Dhcp6);
     assert_eq!(serde_json::from_str::<NetworkData>(&serde_json::to_string(&expected).unwrap()).unwrap(), expected);
 }
 
@@ -99,7 +103,7 @@ fn each_mistake_is_named() {
         ("id: b,", "id: a,", "link bond0 that is built on b, which is not among the links"),
         ("id: b,", "", "link in place 4 that has no id"),
         ("id: storage", "id: a", "link bond0 that has the member a, which is not a physical link"),
-        ("001122334455", "52-54-00-12-34-56", "link b that has the same ethernet_mac_address as a"),
+        ("001122334455", "52-54-00-12-34-56", "link b that has the same MAC address as a"),
         ("001122334455", "0011223344", "link b that has the ethernet_mac_address 0011223344, which is not a MAC"),
         ("001122334455", "011122334455", "link b that has the ethernet_mac_address 01:11:22:33:44:55, which no NIC"),
         ("001122334455", "''", "link b that has no ethernet_mac_address"),
@@ -116,7 +120,6 @@ fn each_mistake_is_named() {
         ),
         ("slaac, link: bond0", "slaac, link: c", "network auto that is on c, which is not among the links"),
         ("slaac, link: bond0", "slaac, link: a", "network auto that is on a, a member of bond0; put it on the bond"),
-        ("ipv6_slaac", "ipv6_dhcp", "network auto that needs DHCPv6"),
         ("ipv6_slaac", "static", "network auto that has the type static; use ipv4, "),
         ("192.0.2.10", "2001:db8::1", "network four that has the ip_address 2001:db8::1, which is not an IPv4 address"),
         ("192.0.2.10", "224.0.0.1", "network four that has the ip_address 224.0.0.1/24, which no server can have"),
@@ -141,7 +144,7 @@ fn other_files_are_refused_without_being_quoted() {
         (&b""[..], Error::NoNetworks),
         (b"links: []\nnetworks: []", Error::NoNetworks),
         (b"#cloud-config\npassword: hunter2", Error::NoNetworks),
-        (b"interfaces:\n- name: eno1\n  type: ethernet\nroutes:\n  config: []", Error::OtherFormat("nmstate")),
+        (b"interfaces:\n- name: eno1\n  type: ethernet\nroutes:\n  config: []", Error::MisplacedNmstate),
         (b"network:\n  version: 2", Error::OtherFormat("netplan")),
         (b"hunter2", Error::Malformed { line: Some(1) }),
         (b"links: []\nnetworks: hunter2", Error::Malformed { line: Some(2) }),

@@ -90,6 +90,7 @@ impl Controller {
             url: format!("https://{}", listener.local_addr().unwrap()),
             certificate: hex::encode(Sha256::digest(&certificate)),
             token: TOKEN.into(),
+            other_urls: Vec::new(),
             network: None,
         };
         let desk = Arc::new(Desk::default());

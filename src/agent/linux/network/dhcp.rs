@@ -1,10 +1,11 @@
-//! Keeps one udhcpc running for each interface, and applies what they learn.
+//! Keeps a DHCP client running for each interface and family, and applies what they learn.
 //!
 //! Routes of an earlier lease win, so a later one disturbs no connection. That order is a guess: the first port to be
 //! answered may be on a storage network. So while the controller is out of reach, each lease in turn is put before all
 //! other routes.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{self, BufRead, BufReader},
     net::{IpAddr, TcpStream},
@@ -19,14 +20,14 @@ use url::Url;
 
 use super::{
     lease::{self, Change, Event, Lease},
-    plan::words,
+    plan::{Asking, words},
 };
 use crate::{
     agent::{
         Log,
         linux::{RUN_DIRECTORY, program},
     },
-    protocol::network::Route,
+    protocol::network::{Family, NetworkData},
 };
 
 /// Above the metrics of static routes, and the numbers of the kernel's own tables.
@@ -34,6 +35,9 @@ const FIRST_RANK: u32 = 1000;
 /// Before the rule for the main table.
 const RULE: &str = "priority 100";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+const RESTART: Duration = Duration::from_secs(10);
+/// dhclient ends at once on a port whose link-local address is not yet known to be its own.
+const ADDRESS_CHECK: Duration = Duration::from_secs(3);
 const RECHECK: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
@@ -45,7 +49,10 @@ pub struct Dhcp {
 #[derive(Default)]
 struct State {
     fixed_dns: Vec<IpAddr>,
-    /// By rank, which is the order in which they were first answered.
+    fixed_search: Vec<String>,
+    /// By interface. They bring no routes, so they need no rank.
+    ipv6: BTreeMap<String, Lease>,
+    /// Of IPv4, by rank, which is the order in which they were first answered.
     clients: Vec<Client>,
     preferred: Option<u32>,
 }
@@ -57,8 +64,10 @@ struct Client {
 }
 
 impl Dhcp {
-    pub fn new(fixed_dns: Vec<IpAddr>, log: &Log) -> Self {
-        let dhcp = Self { state: Arc::new(Mutex::new(State { fixed_dns, ..State::default() })), log: log.clone() };
+    pub fn new(data: Option<&NetworkData>, log: &Log) -> Self {
+        let (fixed_dns, fixed_search) = data.map(|data| (data.dns.clone(), data.search.clone())).unwrap_or_default();
+        let state = State { fixed_dns, fixed_search, ..State::default() };
+        let dhcp = Self { state: Arc::new(Mutex::new(state)), log: log.clone() };
         dhcp.write_resolv_conf(&dhcp.lock());
         if let Err(error) = write_hook() {
             log.say(format!("cannot write the DHCP hook: {error}"));
@@ -66,14 +75,18 @@ impl Dhcp {
         dhcp
     }
 
-    pub fn start(&self, interface: String, routes: Vec<Route>) {
-        self.log.say(format!("asking for an address on {interface}"));
+    pub fn start(&self, asking: Asking) {
+        let what = format!("an IPv{} address on {}", asking.family as u8, asking.interface);
+        self.log.say(format!("asking for {what}"));
         let this = self.clone();
         thread::spawn(move || {
+            let mut said = None;
             loop {
-                let reason = this.run_client(&interface, &routes).unwrap_or_else(|error| error.to_string());
-                this.log.say(format!("udhcpc on {interface} stopped and will be started again: {reason}"));
-                thread::sleep(Duration::from_secs(10));
+                let reason = this.run_client(&asking).unwrap_or_else(|error| error.to_string());
+                if said.replace(reason.clone()).is_none_or(|said| said != reason) {
+                    this.log.say(format!("asking for {what} stopped and will be tried again: {reason}"));
+                }
+                thread::sleep(RESTART);
             }
         });
     }
@@ -82,10 +95,10 @@ impl Dhcp {
         self.lock().leases().iter().find_map(|lease| lease.hostname.clone())
     }
 
-    pub fn keep_in_reach(&self, controller: &Url) -> ! {
+    pub fn keep_in_reach(&self, controller: &[Url]) -> ! {
         let answers = || {
-            let addresses = controller.socket_addrs(|| None).unwrap_or_default();
-            addresses.iter().any(|address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).is_ok())
+            let mut addresses = controller.iter().flat_map(|url| url.socket_addrs(|| None).unwrap_or_default());
+            addresses.any(|address| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).is_ok())
         };
         loop {
             thread::sleep(Duration::from_secs(1));
@@ -101,25 +114,23 @@ impl Dhcp {
         }
     }
 
-    fn run_client(&self, interface: &str, routes: &[Route]) -> io::Result<String> {
-        let mut child = Command::new("udhcpc")
-            .args(["-f", "-i", interface, "-s", &hook_path(), "-t", "5", "-T", "2", "-A", "2"])
-            .args(["-O", "staticroutes", "-O", "search", "-O", "mtu"])
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
+    fn run_client(&self, asking: &Asking) -> io::Result<String> {
+        if asking.family == Family::V6 {
+            thread::sleep(ADDRESS_CHECK);
+        }
+        let mut child = client(asking).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let mut fields = BufReader::new(output).split(0).map_while(Result::ok);
         let text = |field: Vec<u8>| String::from_utf8_lossy(&field).into_owned();
         while let Ok(event) = Event::try_from(fields.by_ref().take(lease::FIELDS).map(text).collect::<Vec<_>>()) {
-            match lease::change(&event) {
-                Some(Change::Bound(mut lease)) => {
-                    lease.routes.extend(routes);
-                    self.apply(interface, Some(lease));
-                }
-                Some(Change::Lost) => self.apply(interface, None),
-                None => {}
+            let lease = match lease::change(&event) {
+                Some(Change::Bound(lease)) => Some(lease.as_asked(asking)),
+                Some(Change::Lost) => None,
+                None => continue,
+            };
+            match asking.family {
+                Family::V4 => self.apply(&asking.interface, lease),
+                Family::V6 => self.apply_ipv6(&asking.interface, lease),
             }
         }
         Ok(child.wait()?.to_string())
@@ -150,6 +161,20 @@ impl Dhcp {
         self.write_resolv_conf(&state);
     }
 
+    fn apply_ipv6(&self, interface: &str, lease: Option<Lease>) {
+        let mut state = self.lock();
+        let (old, new) = (state.ipv6.remove(interface).map(|old| old.address), lease.as_ref().map(|new| new.address));
+        if let Some(old) = old.filter(|_| old != new) {
+            self.ip(&words(&format!("address delete {old} dev {interface}")));
+        }
+        if let Some(address) = new.filter(|_| old != new) {
+            self.ip(&words(&format!("address replace {address} dev {interface}")));
+            self.log.say(format!("DHCP gave {interface} the address {address}"));
+        }
+        state.ipv6.extend(lease.map(|lease| (interface.to_owned(), lease)));
+        self.write_resolv_conf(&state);
+    }
+
     fn prefer_next(&self) {
         let mut state = self.lock();
         if state.preferred.is_some() {
@@ -163,7 +188,8 @@ impl Dhcp {
     }
 
     fn write_resolv_conf(&self, state: &State) {
-        let text = lease::resolv_conf(&state.fixed_dns, &state.leases());
+        let leases = Vec::from_iter(state.leases().into_iter().chain(state.ipv6.values()));
+        let text = lease::resolv_conf(&state.fixed_dns, &state.fixed_search, &leases);
         let written = fs::create_dir_all("/etc")
             .and_then(|()| fs::write("/etc/resolv.conf.new", text))
             .and_then(|()| fs::rename("/etc/resolv.conf.new", "/etc/resolv.conf"));
@@ -196,6 +222,20 @@ impl State {
         let bound = self.clients.iter().filter(|client| client.lease.is_some());
         bound.map(|client| client.rank).find(|rank| Some(*rank) > self.preferred)
     }
+}
+
+fn client(Asking { interface, family, .. }: &Asking) -> Command {
+    let mut command = Command::new(if *family == Family::V4 { "udhcpc" } else { "dhclient" });
+    match family {
+        Family::V4 => command
+            .args(["-f", "-i", interface, "-s", &hook_path(), "-t", "5", "-T", "2", "-A", "2"])
+            .args(["-O", "staticroutes", "-O", "search", "-O", "mtu"]),
+        // The identifier is made of the MAC alone, so that a reservation for the server holds at every boot.
+        Family::V6 => command
+            .args(["-6", "-d", "-D", "LL", "--no-pid", "-cf", "/dev/null", "-sf", &hook_path()])
+            .args(["-lf", &format!("{RUN_DIRECTORY}/leases-{interface}"), interface]),
+    };
+    command
 }
 
 fn hook_path() -> String {

@@ -1,12 +1,16 @@
-//! A DHCP lease, from udhcpc's words to `ip`'s. No I/O. Only what parses as an address or a name gets through.
+//! A DHCP lease, from udhcpc's or dhclient's words to `ip`'s. No I/O. Only what parses as an address or a name gets through.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
-use super::plan::{option, words};
-use crate::protocol::network::{Cidr, Route};
+use super::plan::{Asking, option, words};
+use crate::protocol::network::{Cidr, Route, is_a_host};
 
-/// Hands each event to the agent through udhcpc's standard output. No variable can hold the separator.
+/// Hands each event to the agent through the client's standard output. No variable can hold the separator.
 pub const HOOK: &str = r#"#!/bin/sh
+if [ -n "$reason" ]; then
+  set -- "$reason"
+  ip=$new_ip6_address dns=$new_dhcp6_name_servers search=$new_dhcp6_domain_search
+fi
 printf '%s\0' "$1" "$ip" "$mask" "$router" "$staticroutes" "$mtu" "$dns" "$search $domain" "$hostname"
 "#;
 pub const FIELDS: usize = 9;
@@ -38,11 +42,13 @@ pub enum Change {
 pub fn change(event: &Event) -> Option<Change> {
     let [kind, ip, mask, routers, classless, mtu, dns, search, name] = event;
     match kind.as_str() {
-        "bound" | "renew" => {}
-        "deconfig" => return Some(Change::Lost),
+        "bound" | "renew" | "BOUND6" | "RENEW6" | "REBIND6" => {}
+        "deconfig" | "EXPIRE6" | "RELEASE6" | "STOP6" => return Some(Change::Lost),
         _ => return None,
     }
-    let address = Cidr::new(host(ip)?, if mask.is_empty() { "24" } else { mask })?;
+    let ip = host(ip)?;
+    let usual = if ip.is_ipv4() { "24" } else { "128" };
+    let address = Cidr::new(ip, if mask.is_empty() { usual } else { mask })?;
     let classless: Vec<&str> = classless.split_whitespace().collect();
     let mut routes: Vec<Route> = classless.as_chunks().0.iter().filter_map(route).take(MAX_ROUTES).collect();
     if routes.iter().all(|route| route.to.prefix > 0) {
@@ -60,8 +66,8 @@ pub fn change(event: &Event) -> Option<Change> {
 }
 
 fn host(text: &str) -> Option<IpAddr> {
-    let address: Ipv4Addr = text.parse().ok()?;
-    (!address.is_unspecified() && !address.is_loopback() && address.octets() < [224, 0, 0, 0]).then(|| address.into())
+    let reserved = |address: &IpAddr| matches!(address, IpAddr::V4(address) if address.octets() >= [240, 0, 0, 0]);
+    text.parse().ok().filter(|address| is_a_host(*address) && !reserved(address))
 }
 
 fn route([to, gateway]: &[&str; 2]) -> Option<Route> {
@@ -85,6 +91,11 @@ pub fn hostname(text: &str) -> Option<String> {
 }
 
 impl Lease {
+    pub fn as_asked(&self, asking: &Asking) -> Self {
+        let lease = Self { routes: [&*self.routes, &asking.routes].concat(), ..self.clone() };
+        if asking.ignores_dns { Self { dns: Vec::new(), search: Vec::new(), ..lease } } else { lease }
+    }
+
     /// `rank` is its metric in the main table, and the number of a table that holds its routes alone.
     pub fn commands(&self, interface: &str, rank: u32) -> Vec<Vec<String>> {
         let (cidr, source) = (self.address, self.address.address);
@@ -102,11 +113,14 @@ impl Lease {
     }
 }
 
-pub fn resolv_conf(fixed: &[IpAddr], leases: &[&Lease]) -> String {
+pub fn resolv_conf(fixed: &[IpAddr], search: &[String], leases: &[&Lease]) -> String {
     // One from each lease before a second from any: some may be on networks that know nothing of the controller.
     let leased = (0..MAX_NAME_SERVERS).flat_map(|place| leases.iter().filter_map(move |lease| lease.dns.get(place)));
     let servers = distinct(fixed.iter().chain(leased), MAX_NAME_SERVERS);
-    let domains = distinct(leases.iter().flat_map(|lease| &lease.search).map(String::as_str), MAX_SEARCH_DOMAINS);
+    let domains = distinct(
+        search.iter().chain(leases.iter().flat_map(|lease| &lease.search)).map(String::as_str),
+        MAX_SEARCH_DOMAINS,
+    );
     let mut lines: Vec<String> = servers.iter().map(|server| format!("nameserver {server}\n")).collect();
     lines.extend((!domains.is_empty()).then(|| format!("search {}\n", domains.join(" "))));
     lines.concat() + "options timeout:2\n"
@@ -160,6 +174,21 @@ mod tests {
     }
 
     #[test]
+    fn dhclient_speaks_through_the_same_hook() {
+        let mut variables = [
+            ("reason", "BOUND6"),
+            ("new_ip6_address", "2001:db8::1c"),
+            ("new_dhcp6_name_servers", "2001:db8::53 ::1"),
+            ("new_dhcp6_domain_search", "a.example."),
+        ];
+        let Some(Change::Bound(lease)) = through_the_hook("", &variables) else { panic!("no lease") };
+        assert_eq!((lease.address.to_string(), lease.routes.len()), ("2001:db8::1c/128".into(), 0));
+        assert_eq!(resolv_conf(&[], &[], &[&lease]), "nameserver 2001:db8::53\nsearch a.example\noptions timeout:2\n");
+        variables[0].1 = "EXPIRE6";
+        assert_eq!(through_the_hook("", &variables), Some(Change::Lost));
+    }
+
+    #[test]
     fn a_classless_default_route_replaces_the_router() {
         let routes = lease(&[("router", "192.0.2.1"), ("staticroutes", "0.0.0.0/0 192.0.2.9")]).routes;
         assert_eq!(routes.iter().map(|route| route.gateway).collect::<Vec<_>>(), [host("192.0.2.9")]);
@@ -191,9 +220,9 @@ mod tests {
             lease(&[("dns", "192.0.2.53 192.0.2.54 192.0.2.55"), ("search", "a.example"), ("domain", "a.example")]);
         let second = lease(&[("dns", "198.51.100.53"), ("domain", "b.example")]);
         assert_eq!(
-            resolv_conf(&["2001:db8::53".parse().unwrap()], &[&first, &second]),
+            resolv_conf(&["2001:db8::53".parse().unwrap()], &["c.example".into()], &[&first, &second]),
             "nameserver 2001:db8::53\nnameserver 192.0.2.53\nnameserver 198.51.100.53\n\
-             search a.example b.example\noptions timeout:2\n"
+             search c.example a.example b.example\noptions timeout:2\n"
         );
     }
 }

@@ -54,14 +54,12 @@ struct Keeper {
 impl Network {
     pub fn start(root: &Root, config: &BootConfig, log: &Log) -> Self {
         let data = config.network.clone();
-        let dhcp = Dhcp::new(data.as_ref().map(|data| data.dns.clone()).unwrap_or_default(), log);
+        let dhcp = Dhcp::new(data.as_ref(), log);
         let keeper =
             Keeper { root: root.clone(), data, dhcp: dhcp.clone(), log: log.clone(), done: vec![], failed: vec![] };
         thread::spawn(move || keeper.run());
-        if let Ok(controller) = config.url.parse() {
-            let dhcp = dhcp.clone();
-            thread::spawn(move || dhcp.keep_in_reach(&controller));
-        }
+        let (watcher, controller) = (dhcp.clone(), Vec::from_iter(config.urls().filter_map(|url| url.parse().ok())));
+        thread::spawn(move || watcher.keep_in_reach(&controller));
         Self { dhcp }
     }
 
@@ -133,8 +131,8 @@ impl Keeper {
             Step::Slaac { interface, on } => {
                 self.sysctl(&format!("ipv6/conf/{interface}/accept_ra"), if *on { "1" } else { "0" })
             }
-            Step::Dhcp { interface, routes } => {
-                self.dhcp.start(interface.clone(), routes.clone());
+            Step::Dhcp(asking) => {
+                self.dhcp.start(asking.clone());
                 Ok(())
             }
         }
@@ -148,9 +146,9 @@ impl Keeper {
 
 /// Why there may be no network, for whoever watches the console.
 fn trouble(data: Option<&NetworkData>, ports: &[Port]) -> Option<String> {
-    let list = |macs: &mut dyn Iterator<Item = _>| macs.map(String::from).collect::<Vec<_>>().join(", ");
-    let present = list(&mut ports.iter().filter_map(|port| port.mac));
-    let missing = list(&mut data.map(|data| plan::missing(data, ports)).unwrap_or_default().into_iter());
+    let describe = |port: &Port| Some(format!("{} ({})", port.mac?, port.name));
+    let present = ports.iter().filter_map(describe).collect::<Vec<_>>().join(", ");
+    let missing = data.map(|data| plan::missing(data, ports)).unwrap_or_default().join(", ");
     if ports.is_empty() {
         Some("found no NIC; the ramdisk may lack its driver or firmware".to_owned())
     } else if !missing.is_empty() {

@@ -7,8 +7,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use crate::{
     agent::linux::ports::Port,
-    identity::Mac,
-    protocol::network::{Addressing, Bond, Link, LinkKind, NetworkData, Route},
+    protocol::network::{Addressing, Bond, Family, Link, LinkKind, NetworkData, Route},
 };
 
 const USUAL_MTU: u16 = 1500;
@@ -23,11 +22,16 @@ pub enum Step {
         interface: String,
         on: bool,
     },
-    /// The routes are the user's, and last as long as a lease does.
-    Dhcp {
-        interface: String,
-        routes: Vec<Route>,
-    },
+    Dhcp(Asking),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asking {
+    pub interface: String,
+    pub family: Family,
+    /// The user's. They last as long as a lease does.
+    pub routes: Vec<Route>,
+    pub ignores_dns: bool,
 }
 
 /// Each part is a number, an address, a kernel's word or an interface's name, and none of them can hold a space.
@@ -49,19 +53,40 @@ pub fn plan(data: Option<&NetworkData>, ports: &[Port]) -> Vec<Step> {
             plan.up(&port.name, data.is_none());
         }
         if data.is_none() && port.carrier {
-            plan.steps.push(Step::Dhcp { interface: port.name.clone(), routes: Vec::new() });
+            let ask = |family| Asking { interface: port.name.clone(), family, routes: Vec::new(), ignores_dns: false };
+            plan.steps.extend([Family::V4, Family::V6].map(ask).map(Step::Dhcp));
         }
     }
     plan.steps
 }
 
-/// The MACs that the settings name and no port has.
-pub fn missing(data: &NetworkData, ports: &[Port]) -> Vec<Mac> {
+/// The MACs and names that the settings have and no port does.
+pub fn missing(data: &NetworkData, ports: &[Port]) -> Vec<String> {
+    let ports = Vec::from_iter(ports);
     let absent = |link: &Link| match link.kind {
-        LinkKind::Physical { mac } if ports.iter().all(|port| port.mac != Some(mac)) => Some(mac),
+        _ if port_of(link, &ports).is_some() => None,
+        LinkKind::Physical { mac } => Some(mac.to_string()),
+        LinkKind::Named => Some(link.id.clone()),
         _ => None,
     };
     data.links.iter().filter_map(absent).collect()
+}
+
+fn port_of<'a>(link: &Link, ports: &[&'a Port]) -> Option<&'a Port> {
+    // Whether a name ends in the number of its switch port, as ens1f0np0 does, depends on the kernel's version.
+    let is_longer = |long: &str, short: &str| {
+        long.strip_prefix(short).and_then(|rest| rest.strip_prefix("np")).is_some_and(|port| port.parse::<u8>().is_ok())
+    };
+    let mut ports = ports.iter().copied();
+    match link.kind {
+        LinkKind::Physical { mac } => ports.find(|port| port.mac == Some(mac)),
+        LinkKind::Named => {
+            let alike = ports.clone().filter(|port| is_longer(&port.name, &link.id) || is_longer(&link.id, &port.name));
+            let sole = <[_; 1]>::try_from(Vec::from_iter(alike)).ok().map(|[port]| port);
+            ports.find(|port| port.name == link.id).or(sole)
+        }
+        _ => None,
+    }
 }
 
 #[derive(Default)]
@@ -85,7 +110,7 @@ impl<'a> Plan<'a> {
         let lower: Vec<String> = link.kind.lower().iter().filter_map(|id| self.names.get(&**id).cloned()).collect();
         let mut earlier = data.links.iter().take_while(|other| other.id != link.id);
         let name = match (&link.kind, lower.first()) {
-            (LinkKind::Physical { mac }, _) => match ports.iter().find(|port| port.mac == Some(*mac)) {
+            (LinkKind::Physical { .. } | LinkKind::Named, _) => match port_of(link, ports) {
                 Some(port) => port.name.clone(),
                 None => return,
             },
@@ -124,11 +149,17 @@ impl<'a> Plan<'a> {
             self.ip(&format!("link set dev {member} down"));
             self.ip(&format!("link set dev {member} master {name}"));
         }
+        if let Some(primary) = bond.primary.as_deref().and_then(|id| self.names.get(id)) {
+            self.ip(&format!("link set dev {name} type bond primary {primary}"));
+        }
     }
 
     fn networks(&mut self, data: &NetworkData, link: &Link, name: &str) {
         let networks = || data.networks.iter().enumerate().filter(|(_, network)| network.link == link.id);
-        self.up(name, networks().any(|(_, network)| network.addressing == Addressing::Slaac));
+        self.up(
+            name,
+            networks().any(|(_, network)| matches!(network.addressing, Addressing::Slaac | Addressing::Dhcp6)),
+        );
         let mut subnets = Vec::new();
         for (_, network) in networks() {
             if let Addressing::Static(cidr) = network.addressing {
@@ -136,12 +167,7 @@ impl<'a> Plan<'a> {
                 subnets.push(cidr);
             }
         }
-        let mut leased: Option<Vec<Route>> = None;
-        for (position, network) in networks() {
-            if network.addressing == Addressing::Dhcp4 {
-                leased.get_or_insert_default().extend(&network.routes);
-                continue;
-            }
+        for (position, network) in networks().filter(|(_, network)| network.addressing != Addressing::Dhcp4) {
             for Route { to, gateway, metric } in &network.routes {
                 let is_near = |gateway: IpAddr| {
                     subnets.iter().any(|subnet| subnet.contains(gateway))
@@ -152,7 +178,14 @@ impl<'a> Plan<'a> {
                 self.ip(&format!("route replace {to} {} dev {name} metric {metric} {onlink}", option("via", gateway)));
             }
         }
-        self.steps.extend(leased.map(|routes| Step::Dhcp { interface: name.to_owned(), routes }));
+        for way in [Addressing::Dhcp4, Addressing::Dhcp6] {
+            let leased = || networks().map(|(_, network)| network).filter(|network| network.addressing == way);
+            // An IPv6 route needs no address, so it has been set above.
+            let routes = leased().filter(|_| way == Addressing::Dhcp4).flat_map(|network| network.routes.clone());
+            let (interface, ignores_dns) = (name.to_owned(), leased().any(|network| network.ignores_dns));
+            let asking = Asking { interface, family: way.family(), routes: routes.collect(), ignores_dns };
+            self.steps.extend(leased().next().map(|_| Step::Dhcp(asking)));
+        }
     }
 }
 
@@ -174,7 +207,7 @@ pub fn option(word: &str, value: &Option<impl std::fmt::Display>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::network::parse;
+    use crate::protocol::network::{nmstate, parse};
 
     const BONDED: &str = "
 links:
@@ -196,11 +229,18 @@ networks:
     }
 
     fn steps(settings: Option<&str>, ports: &[Port]) -> Vec<String> {
-        let data = settings.map(|text| parse(text.as_bytes()).unwrap());
+        steps_of(settings.map(|text| parse(text.as_bytes()).unwrap()), ports)
+    }
+
+    fn steps_of(data: Option<NetworkData>, ports: &[Port]) -> Vec<String> {
         let line = |step| match step {
             Step::Ip(arguments) => arguments.join(" "),
             Step::Slaac { interface, on } => format!("slaac {interface} {on}"),
-            Step::Dhcp { interface, routes } => format!("dhcp {interface} with {} routes", routes.len()),
+            Step::Dhcp(Asking { interface, family, routes, ignores_dns }) => {
+                let (six, dns) =
+                    (if family == Family::V6 { "6" } else { "" }, if ignores_dns { ", no DNS" } else { "" });
+                format!("dhcp{six} {interface} with {} routes{dns}", routes.len())
+            }
         };
         plan(data.as_ref(), ports).into_iter().map(line).collect()
     }
@@ -214,6 +254,7 @@ networks:
             "slaac eno2 true",
             "link set dev eno2 up",
             "dhcp eno2 with 0 routes",
+            "dhcp6 eno2 with 0 routes",
         ];
         assert_eq!(steps(None, &ports), expected);
     }
@@ -247,12 +288,40 @@ networks:
     }
 
     #[test]
+    fn nmstate_finds_its_nics_by_mac_or_by_a_name_that_another_kernel_may_spell_longer() {
+        let data = nmstate::parse(include_bytes!("../../../../test-fixtures/nmstate.yaml")).unwrap();
+        let ports = [Port { name: "enp1s0".into(), ..port(1) }, Port { name: "eno2np1".into(), ..port(2) }];
+        assert_eq!(missing(&data, &ports), ["eno3"]);
+        let expected = [
+            "link add name bond0 type bond mode active-backup miimon 140",
+            "link set dev enp1s0 down",
+            "link set dev enp1s0 master bond0",
+            "link set dev eno2np1 down",
+            "link set dev eno2np1 master bond0",
+            "link set dev bond0 type bond primary eno2np1",
+            "link set dev bond0 mtu 9000",
+            "slaac bond0 true",
+            "link set dev bond0 up",
+            "dhcp bond0 with 0 routes, no DNS",
+            "dhcp6 bond0 with 0 routes",
+            "link add link bond0 name vlan30 type vlan id 30",
+            "slaac vlan30 false",
+            "link set dev vlan30 up",
+            "address replace 192.0.2.10/24 dev vlan30",
+            "address replace 2001:db8::a/64 dev vlan30",
+            "route replace 0.0.0.0/0 via 192.0.2.1 dev vlan30 metric 103",
+            "route replace ::/0 via fe80::1 dev vlan30 metric 5",
+        ];
+        assert_eq!(steps_of(Some(data), &ports), expected);
+    }
+
+    #[test]
     fn a_late_port_only_adds_its_own_steps() {
         assert_eq!(steps(Some(BONDED), &[]), [""; 0]);
         let (early, mut all) = (steps(Some(BONDED), &[port(2)]), steps(Some(BONDED), &[port(1), port(2)]));
         all.retain(|step| !step.contains("eno1"));
         assert_eq!(early, all);
-        assert_eq!(missing(&parse(BONDED.as_bytes()).unwrap(), &[port(2)]), [port(1).mac.unwrap()]);
+        assert_eq!(missing(&parse(BONDED.as_bytes()).unwrap(), &[port(2)]), ["3c:fd:fe:00:00:01"]);
     }
 
     #[test]
