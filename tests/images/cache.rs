@@ -98,7 +98,7 @@ async fn an_entry_that_does_not_decompress_is_a_failure_and_is_fetched_again() {
     frame[24..].copy_from_slice(&seal.to_le_bytes());
     fs::write(path, file).unwrap();
 
-    let status = coreos::examine(&images, &image, images.want(&image)).await;
+    let status = coreos::examine(&images, &(&image).into(), images.want(&image)).await;
     let Status::Failed { message, retry_at: Some(_) } = status else { panic!("{status:?}") };
     assert!(message.contains("cannot be read") && site.cached_files().is_empty(), "{message}");
     eventually(|| matches!(images.want(&image), Status::Ready { .. }).then_some(())).await;

@@ -32,7 +32,6 @@ const NO_FREE_SESSION: [&str; 3] = ["SessionLimitExceeded", "CreateLimitReachedF
 
 pub struct Session {
     pub transport: Transport,
-    #[allow(dead_code)]
     pub reading: Learned,
     pub drives: KnownDrives,
     username: String,

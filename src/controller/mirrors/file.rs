@@ -15,9 +15,9 @@ const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum MirrorFileError {
-    #[error("{} cannot be read: {1}", .0.display())]
+    #[error("{path} cannot be read: {1}", path = .0.display())]
     Unreadable(PathBuf, String),
-    #[error("{} {1}", .0.display())]
+    #[error("{path} {1}", path = .0.display())]
     Invalid(PathBuf, FileError),
 }
 

@@ -82,16 +82,6 @@ impl Redfish {
         }
     }
 
-    /// Each linked resource with its link. Dead links are skipped.
-    pub async fn get_each(&self, links: Vec<String>) -> Result<Vec<Part>> {
-        let Parts { found, refused, .. } = self.parts_at(links).await?;
-        refused.map_or(Ok(found), Err)
-    }
-
-    pub async fn get_members(&self, collection: &Value) -> Result<Vec<Part>> {
-        self.get_each(self.members(collection).await?).await
-    }
-
     /// As many of a collection's members as can be had, in one request where `$expand` works.
     pub async fn parts(&self, collection: &Value) -> Result<Parts> {
         let mut parts = Parts::default();
