@@ -9,7 +9,7 @@ interfaces:
       mode: active-backup
       options: {miimon: "140", primary: eno2}
       port: [eno1, eno2]
-    ipv4: {enabled: true, dhcp: true, auto-dns: false, auto-gateway: true, auto-routes: true}
+    ipv4: {enabled: true, dhcp: true, auto-dns: false, auto-gateway: false, auto-routes: true}
     ipv6: {enabled: true, dhcp: true, autoconf: true, addr-gen-mode: eui64}
   - name: bond0.30
     type: vlan

@@ -14,6 +14,7 @@ pub const REBOOT: &str = "reboot.metal3.io";
 pub const RECORD: &str = "rackwright.dev/record";
 pub const HARDWARE_REPLACED: &str = "rackwright.dev/hardware-replaced";
 pub const CONFIRMED_MACHINE: &str = "rackwright.dev/confirmed-machine";
+pub const CD_BOOT_TARGET: &str = "rackwright.dev/cd-boot-target";
 pub const CLEAN_DISKS: &str = "rackwright.dev/clean-disks";
 pub const CLEAN_METHOD: &str = "rackwright.dev/clean-method";
 pub const NODE_ADDRESS: &str = "rackwright.dev/node-address";

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use k8s_openapi::{
     ByteString,
     api::core::v1::{ConfigMap, Secret},
@@ -95,7 +96,9 @@ impl Hosts for Context {
     }
 
     fn awaiting(&self, mac: Mac) -> Option<(Uid, Ticket)> {
-        let stored = self.fleet.awaiting(mac)?;
+        let ramdisk = self.site.ramdisk.as_ref()?;
+        let stored =
+            self.fleet.awaiting(mac).filter(|stored| !stored.host.boot_is_overdue(ramdisk, Timestamp::now()))?;
         Some((stored.host.uid.clone(), stored.host.ticket()?))
     }
 

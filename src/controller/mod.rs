@@ -27,7 +27,7 @@ use tokio::net::TcpListener;
 
 use crate::{
     bmc::Bmcs,
-    boot::{self, Boot, Listeners},
+    boot::{self, Boot, Listeners, images::Isos},
     kubernetes::{ApiError, call},
     lifecycle::Site,
 };
@@ -41,6 +41,7 @@ struct Context {
     pull_secrets: PullSecrets,
     bmcs: Bmcs,
     site: Arc<Site>,
+    isos: Isos,
     /// There if the site has a ramdisk.
     boot: Option<Arc<Boot>>,
 }
@@ -50,6 +51,7 @@ pub struct Parts {
     pub bmcs: Bmcs,
     pub health: Option<TcpListener>,
     pub site: Site,
+    pub isos: Isos,
     pub booting: Option<Booting>,
 }
 
@@ -60,11 +62,11 @@ pub struct Booting {
 
 /// Runs until `stop`. Stopping at any moment is safe; only the BMC sessions need closing.
 pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()> {
-    let Parts { client, bmcs, health, site, booting } = parts;
+    let Parts { client, bmcs, health, site, isos, booting } = parts;
     let (boot, listeners) = booting.map(|booting| (Arc::new(booting.boot), booting.listeners)).unzip();
     let (fleet, secrets, site) = (Fleet::default(), Secrets::default(), Arc::new(site));
     let pull_secrets = PullSecrets::default();
-    let context = Arc::new(Context { client, fleet, secrets, pull_secrets, bmcs, site, boot: boot.clone() });
+    let context = Arc::new(Context { client, fleet, secrets, pull_secrets, bmcs, site, isos, boot: boot.clone() });
     if let Some(listener) = health {
         tokio::spawn(health::serve(listener, context.clone()));
     }

@@ -176,6 +176,13 @@ impl<'a> Pass<'a> {
                 let found = booting::coreos_image(&context.client, architecture, sector_bytes).await;
                 self.seen.coreos_image = Some((sector_bytes, found));
             }
+            Need::IsoMirror { url } => {
+                let find = async move { context.isos.mirror_for(&url).await };
+                self.seen.iso_mirror = Some(self.look("Looking for the ISO on its mirrors", find).await?);
+            }
+            Need::Cached { id } => {
+                self.seen.cached = Some(context.boot.as_ref().is_some_and(|boot| boot.images().keep(&id)));
+            }
             Need::Image { image, digest } => {
                 let (state, news) = images::ask(&context, &self.host, &image, digest).await.ok_or(Halt::Outdated)?;
                 self.awaited_image = news;

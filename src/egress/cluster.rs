@@ -59,9 +59,12 @@ fn proxy(server: &str, named: Option<&str>, proxies: &Proxies) -> Result<Option<
         return Proxy::parse("proxy-url", named).map(Some);
     }
     let remote = Url::parse(server).ok().filter(|url| !NoProxy::parse(LOOPBACK).matches(url));
-    let chosen = remote.and_then(|url| proxies.for_url(&url));
     // kubectl knows nothing of ALL_PROXY.
-    Ok(chosen.filter(|proxy| !proxy.setting.eq_ignore_ascii_case("ALL_PROXY")).cloned())
+    let counts = |setting: &str| !setting.eq_ignore_ascii_case("ALL_PROXY");
+    match remote.map_or(Ok(None), |url| proxies.for_url(&url)) {
+        Err(fault) if counts(fault.setting) => Err(fault.clone()),
+        chosen => Ok(chosen.ok().flatten().filter(|proxy| counts(proxy.setting)).cloned()),
+    }
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<Vec<u8>>, ClusterError> {
@@ -85,6 +88,7 @@ mod tests {
             (usual, "server: 'https://127.0.0.1:6443'", None),
             (usual, "server: 'https://192.0.2.1', proxy-url: 'http://own:2'", Some("http://own:2/")),
             ("ALL_PROXY=p:1", "server: 'https://api.test'", None),
+            ("ALL_PROXY=socks5://p:1", "server: 'https://api.test'", None),
         ] {
             let contexts = "current-context: c\ncontexts: [{name: c, context: {cluster: c, namespace: ours}}]";
             let kubeconfig =

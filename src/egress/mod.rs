@@ -35,16 +35,12 @@ impl Egress {
         Self { proxies: Arc::new(proxies), trust }
     }
 
-    pub fn proxy_for(&self, url: &Url) -> Option<&Proxy> {
-        self.proxies.for_url(url)
-    }
-
-    /// It trusts the bundle as that is now. One that is kept should be a [`Renewing`].
-    pub fn client(&self, builder: ClientBuilder, verify: bool) -> reqwest::Result<Client> {
+    /// It trusts the bundle as that is now.
+    fn client(&self, builder: ClientBuilder, verify: bool) -> reqwest::Result<Client> {
         let mut builder = builder.no_proxy().tls_danger_accept_invalid_certs(!verify);
         if !self.proxies.is_empty() {
             let proxies = self.proxies.clone();
-            let choose = move |url: &Url| proxies.for_url(url).map(|proxy| proxy.expose_url().clone());
+            let choose = move |url: &Url| Some(proxies.for_url(url).ok()??.expose_url().clone());
             builder = builder.proxy(reqwest::Proxy::custom(choose));
         }
         match self.verifier(verify) {
@@ -89,6 +85,11 @@ impl Renewing {
     }
 
     pub fn proxy_for(&self, url: &Url) -> Option<&Proxy> {
-        self.egress.proxy_for(url)
+        self.egress.proxies.for_url(url).ok()?
+    }
+
+    /// Before a request whose proxy the environment names.
+    pub fn check_proxy(&self, url: &Url) -> Result<(), &MalformedProxy> {
+        self.egress.proxies.for_url(url).map(drop)
     }
 }

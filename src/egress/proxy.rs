@@ -13,10 +13,10 @@ pub struct Proxy {
     pub(super) setting: &'static str,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{setting} {fault}; write it as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT")]
 pub struct MalformedProxy {
-    setting: &'static str,
+    pub(super) setting: &'static str,
     fault: String,
 }
 
@@ -66,38 +66,42 @@ impl fmt::Debug for Proxy {
     }
 }
 
-/// By default there are none.
+/// By default there are none. A malformed one fails only the requests that it is for: they must not go round it.
 #[derive(Clone, Debug, Default)]
 pub struct Proxies {
-    http: Option<Proxy>,
-    https: Option<Proxy>,
+    http: Option<Result<Proxy, MalformedProxy>>,
+    https: Option<Result<Proxy, MalformedProxy>>,
     except: NoProxy,
 }
 
 impl Proxies {
     pub fn always(proxy: Proxy) -> Self {
-        Self { http: Some(proxy.clone()), https: Some(proxy), except: NoProxy::default() }
+        Self { http: Some(Ok(proxy.clone())), https: Some(Ok(proxy)), except: NoProxy::default() }
     }
 
-    pub fn from_environment() -> Result<Self, MalformedProxy> {
+    pub fn from_environment() -> Self {
         Self::from_variables(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
 
-    pub(super) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self, MalformedProxy> {
+    pub(super) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
         let first = |names: &[&'static str]| {
             names.iter().find_map(|name| Some((*name, variable(name).filter(|value| !value.trim().is_empty())?)))
         };
-        let proxy = |names: &[&'static str]| first(names).map(|(name, value)| Proxy::parse(name, &value)).transpose();
-        Ok(Self {
-            http: proxy(&["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"])?,
-            https: proxy(&["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"])?,
+        let proxy = |names: &[&'static str]| first(names).map(|(name, value)| Proxy::parse(name, &value));
+        Self {
+            http: proxy(&["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"]),
+            https: proxy(&["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"]),
             except: NoProxy::parse(&first(&["NO_PROXY", "no_proxy"]).map(|(_, list)| list).unwrap_or_default()),
-        })
+        }
     }
 
-    pub fn for_url(&self, url: &Url) -> Option<&Proxy> {
+    pub fn for_url(&self, url: &Url) -> Result<Option<&Proxy>, &MalformedProxy> {
         let proxy = if url.scheme() == "https" { &self.https } else { &self.http };
-        proxy.as_ref().filter(|_| !self.except.matches(url))
+        proxy.as_ref().filter(|_| !self.except.matches(url)).map(Result::as_ref).transpose()
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = &MalformedProxy> {
+        [&self.http, &self.https].into_iter().flatten().filter_map(|proxy| proxy.as_ref().err())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -117,7 +121,7 @@ pub(super) mod tests {
     /// From "NAME=value NAME=value".
     pub fn proxies(variables: &str) -> Proxies {
         let value = |name: &str| variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-        Proxies::from_variables(|name| value(name).map(String::from)).unwrap()
+        Proxies::from_variables(|name| value(name).map(String::from))
     }
 
     #[test]
@@ -132,7 +136,7 @@ pub(super) mod tests {
         ] {
             let proxies = proxies(variables);
             let chosen = ["http://x.test", "https://x.test"]
-                .map(|url| proxies.for_url(&url.parse().unwrap()).map(|proxy| format!("{proxy:?}")));
+                .map(|url| proxies.for_url(&url.parse().unwrap()).unwrap().map(|proxy| format!("{proxy:?}")));
             assert_eq!(chosen, expected.map(|at| at.map(|at| format!("the proxy {at}"))), "{variables}");
         }
     }

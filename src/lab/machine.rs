@@ -90,6 +90,8 @@ pub struct Machine {
     /// Whether the shutdown under way is the first half of a restart.
     restarting: bool,
     pub boot_override: BootOverride,
+    /// What the firmware changes to at its next start.
+    pub next_mode: Option<String>,
     pub media: Option<Medium>,
     pub boots: Vec<Boot>,
     pub resets: Vec<String>,
@@ -121,6 +123,7 @@ impl Machine {
             power: if spec.powered_on { PowerState::On } else { PowerState::Off },
             epoch: 0,
             restarting: false,
+            next_mode: None,
             boot_override: BootOverride {
                 target: "None".into(),
                 enabled: "Disabled".into(),
@@ -229,6 +232,9 @@ impl Machine {
     pub fn boot(&mut self) {
         self.enter(PowerState::On);
         let wanted = &mut self.boot_override;
+        if let Some(mode) = self.next_mode.take() {
+            wanted.mode = mode;
+        }
         let boot = match (wanted.target.as_str(), &self.media) {
             _ if wanted.enabled == "Disabled" => Boot::Disk,
             ("Cd", Some(medium)) if medium.fetched => Boot::Cd { url: medium.url.clone() },

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::{CredentialsStatus, SecretRef, State, names},
     identity::{
-        BmcAddress, BmcHost, Comparison, Fingerprint, Key, Mac, Protocol,
+        BmcAddress, BmcHost, Comparison, Fingerprint, Key, Mac,
         claims::{Machine, Source},
     },
 };
@@ -191,29 +191,36 @@ struct Candidate {
 fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
     let reading = seen.reading.as_ref()?.as_ref().ok().filter(|reading| reading.complete)?;
     let old = host.record.claim.as_ref();
+    let has_unlisted = |held: &Fingerprint| {
+        reading.fingerprint.macs.difference(&reading.listed_macs).any(|mac| held.macs.contains(mac))
+    };
     let mut claim = Claim {
         target: host.target(),
         ips: resolved(seen).to_vec(),
         system: reading.system.clone(),
         only_system: reading.only_system.or(old.map(|old| old.only_system)).unwrap_or_default(),
         fingerprint: reading.fingerprint.clone(),
+        has_unlisted_macs: has_unlisted(&reading.fingerprint),
         agent_macs: old.filter(|_| !host.replacing_hardware()).map(|old| old.agent_macs.clone()).unwrap_or_default(),
         inherited: old.map_or(host.state().is_past_registering() && !host.record.restored, |old| old.inherited),
     };
     let Some(known) = host.known_fingerprint().filter(|_| !host.replacing_hardware()) else {
         return Some(Candidate { claim, instead_of: None });
     };
+    let had_unlisted = old.is_some_and(|old| old.has_unlisted_macs);
+    let as_listed = Fingerprint { macs: reading.listed_macs.clone(), ..reading.fingerprint.clone() };
     let agrees = match (known.compare(&reading.fingerprint), old) {
         (Comparison::Same, _) => true,
+        // Adapters and the system's list may have no MAC in common, so like is compared with like.
+        _ if !had_unlisted && known.compare(&as_listed) == Comparison::Same => true,
         (Comparison::Different, _) => false,
         // An inherited inventory came from an agent, which sees things that a BMC may not.
         (Comparison::Incomparable, None) => true,
         (Comparison::Incomparable, Some(old)) => {
-            let unmoved = old.target.address == claim.target.address;
+            let (unmoved, blank) = (old.target.address == claim.target.address, reading.fingerprint.is_blank());
             // IPMI shows a UUID or nothing, so it can never confirm a serial or MACs that were inherited.
-            let by_ipmi = claim.target.address.parse().is_ok_and(|at: BmcAddress| at.protocol == Protocol::Ipmi);
-            (known.is_blank() && (reading.fingerprint.is_blank() || unmoved))
-                || (by_ipmi && unmoved && known.uuid.is_none())
+            let as_silent_as_before = old.target.is_ipmi() && claim.target.is_ipmi() && known.uuid.is_none() && blank;
+            (known.is_blank() && (blank || unmoved)) || as_silent_as_before
         }
     };
     if !agrees {
@@ -224,6 +231,7 @@ fn candidate(host: &Host, seen: &Observed) -> Option<Candidate> {
     if reading.only_system.is_none() && *host.state() != State::Inspecting && !known.macs.is_empty() {
         claim.fingerprint.macs = known.macs;
     }
+    claim.has_unlisted_macs = had_unlisted || has_unlisted(&claim.fingerprint);
     if let Some(macs) = agent::recognition::found_macs(host, seen, &claim) {
         claim.agent_macs = macs;
     }

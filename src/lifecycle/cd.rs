@@ -10,7 +10,27 @@ use super::{
     record::CdStep,
     setback,
 };
-use crate::{api::BootMode, identity::BootMethod};
+use crate::{
+    api::{BootMode, names},
+    identity::BootMethod,
+};
+
+/// The BMC's word for its virtual CD, where the user knows it better than we do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CdTarget {
+    Cd,
+    UsbCd,
+}
+
+impl CdTarget {
+    pub(super) fn of(host: &Host) -> Option<Self> {
+        match host.annotation(names::CD_BOOT_TARGET)?.trim().to_ascii_lowercase().as_str() {
+            "cd" => Some(Self::Cd),
+            "usbcd" => Some(Self::UsbCd),
+            _ => None,
+        }
+    }
+}
 
 pub struct Cd<'a> {
     pub method: BootMethod,
@@ -63,7 +83,7 @@ impl Cd<'_> {
         let (effect, source) = match self.method {
             BootMethod::VirtualMedia => {
                 self.attach(pass, machine)?;
-                (Effect::BootFromCd(self.mode), self.name.to_owned())
+                (Effect::BootFromCd(self.mode, CdTarget::of(pass.host)), self.name.to_owned())
             }
             BootMethod::Ipxe => (Effect::BootFromNetwork(self.mode), "the network".to_owned()),
             BootMethod::UefiHttp => {

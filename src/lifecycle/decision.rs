@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{BmcFailure, Host, Observed, Reading};
+use super::{BmcFailure, CdTarget, Host, Observed, Reading};
 use crate::{
     api::{BootMode, ErrorType, Image, State},
     identity::BmcAddress,
@@ -95,6 +95,13 @@ pub enum Need {
     CoreosImage {
         sector_bytes: u32,
     },
+    IsoMirror {
+        url: String,
+    },
+    /// Whether the cache still has the image that is being written. Asking keeps it there.
+    Cached {
+        id: String,
+    },
     /// Asking is what makes the cache fetch an image, and keep it. A `digest` stands in for its checksum.
     Image {
         image: Image,
@@ -124,9 +131,9 @@ pub enum Effect {
     InsertCd {
         url: String,
     },
-    BootFromCd(BootMode),
+    BootFromCd(BootMode, Option<CdTarget>),
     /// As `BootFromCd`, unless the CD has been ejected.
-    BootFromCdIfInserted(BootMode),
+    BootFromCdIfInserted(BootMode, Option<CdTarget>),
     /// By PXE.
     BootFromNetwork(BootMode),
     /// By UEFI HTTP boot.

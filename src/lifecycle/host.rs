@@ -48,7 +48,7 @@ pub struct Ticket {
     pub media: bool,
     /// The one image that it may fetch.
     pub image: Option<String>,
-    /// Their family decides the URL that the BMC is given.
+    /// Their family decides the ISO's URL. There are none if it is not the BMC that fetches it.
     pub bmc_ips: Vec<IpAddr>,
 }
 
@@ -71,7 +71,13 @@ impl Host {
             instance: boot.instance.clone(),
             media: !self.state().is_provisioned(),
             image: writing.and_then(|operation| operation.packed.clone()),
-            bmc_ips: self.record.claim.as_ref().map(Claim::bmc_ips).unwrap_or_default(),
+            bmc_ips: self
+                .record
+                .claim
+                .as_ref()
+                .filter(|_| boot.network.is_none())
+                .map(Claim::bmc_ips)
+                .unwrap_or_default(),
         })
     }
 

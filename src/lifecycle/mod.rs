@@ -35,6 +35,7 @@ mod warnings;
 use std::ops::ControlFlow::{Break, Continue};
 
 pub use access::evidence;
+pub use cd::CdTarget;
 pub use decision::{Decision, Effect, Failure, Need, Outcome, PowerRequest, Query};
 use decision::{Flow, Pass};
 use disks::cleaning;

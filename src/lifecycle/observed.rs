@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Effect, Site};
 use crate::{
     api::{Hardware, Image},
-    identity::{Fingerprint, ObjectName, claims::Verdict},
+    identity::{Fingerprint, Mac, ObjectName, claims::Verdict},
     protocol::{Call, PackedImage},
 };
 
@@ -35,6 +35,9 @@ pub struct Observed {
     /// Its size.
     pub config_drive: Option<Result<u64, String>>,
     pub image: Option<(Image, ImageState)>,
+    pub cached: Option<bool>,
+    /// `Ok(None)` if a live ISO is to come from its own URL.
+    pub iso_mirror: Option<Result<Option<String>, String>>,
     /// With the sector size that was asked for.
     pub coreos_image: Option<(u32, Result<Image, String>)>,
 }
@@ -93,6 +96,8 @@ pub struct Reading {
     pub power: Power,
     pub health: Option<Health>,
     pub fingerprint: Fingerprint,
+    /// Those of the system's own list, its link to the BMC included. The fingerprint has those of adapters instead of that.
+    pub listed_macs: BTreeSet<Mac>,
     /// Whether the fingerprint includes the MACs.
     pub complete: bool,
 }

@@ -1,6 +1,6 @@
 //! What a user should know although it stops nothing, above all parts of a host that have no effect.
 
-use super::{Host, Policy, Site, inventory, reboot, site::Obstacle};
+use super::{CdTarget, Host, Policy, Site, inventory, reboot, site::Obstacle};
 use crate::api::{BootMode, Image, InspectionMode, SecretRef, State, names};
 
 pub fn of(host: &Host, site: &Site) -> Vec<String> {
@@ -92,10 +92,16 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
             "the image has no UEFI boot loader, so the server may not start it; use an image made for UEFI, or install it \
              again with bootMode: legacy",
         ),
+        (
+            host.annotation(names::CD_BOOT_TARGET).is_some() && CdTarget::of(host).is_none(),
+            "the annotation rackwright.dev/cd-boot-target must be Cd or UsbCd",
+        ),
         (!host.record.uninspected.is_empty(), &uninspected),
         (unlisted_mac, "the BMC does not list spec.bootMACAddress among this server's NICs"),
         (
-            fingerprint.is_some_and(|found| found.is_blank()),
+            claim.is_some_and(|claim| {
+                claim.fingerprint.is_blank() || (claim.target.is_ipmi() && claim.fingerprint.uuid.is_none())
+            }),
             "the BMC reports no UUID, serial number or MAC, so another server at this address would go unnoticed",
         ),
         (

@@ -43,7 +43,7 @@ pub fn parse(text: &str) -> Result<Config, Error> {
     kubeconfig.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()).try_for_each(vet_user)?;
     kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()).try_for_each(vet_cluster)?;
     // The variables were checked at the start.
-    cluster_config(kubeconfig, &Proxies::from_environment().unwrap_or_default()).map_err(|error| match error {
+    cluster_config(kubeconfig, &Proxies::from_environment()).map_err(|error| match error {
         ClusterError::Kubeconfig(KubeconfigError::LoadCertificateAuthority(_)) | ClusterError::Authority => {
             Error::Field("certificate-authority-data is no PEM in base64")
         }

@@ -7,7 +7,14 @@ use std::{fs, process::Command, time::Duration};
 use fixtures::*;
 use rackwright::lab::{Authority, Certificate};
 
-use crate::support::*;
+use crate::{
+    mirrors::mirror_set,
+    oci::{
+        oci_spec, put_pull_secret,
+        registry::{self, Access, Registry},
+    },
+    support::*,
+};
 
 const ERROR: &str = "registration error";
 
@@ -172,8 +179,44 @@ async fn the_bundle_for_bmcs_is_followed_as_it_rotates_and_no_session_ends() {
     assert_eq!(bmcs.each_ref().map(Bmc::logins), [1; 4]);
 }
 
+#[tokio::test]
+async fn a_proxy_variable_that_cannot_work_fails_only_the_images() {
+    let mut world = World::stopped().await;
+    world.variables.insert("ALL_PROXY", format!("socks5://me:s3cr3t@{}", world.free_address()));
+    world.start_with_ramdisk(&[]);
+    let bmc = world.server(1).await;
+    let host = world.create("host", world.disk_spec(&bmc)).await;
+    host.fails("provisioning error", "the controller's ALL_PROXY is not an HTTP or HTTPS proxy").await;
+    assert_eq!(world.files.fetches(), 0);
+    assert_no_password(&world, &host).await;
+}
+
+#[tokio::test]
+async fn a_registry_and_its_mirror_are_reached_through_the_proxy_under_a_private_ca() {
+    let mut world = World::stopped().await;
+    let (bundle, rules) = (world.dir.path().join("registry.pem"), world.dir.path().join("mirrors.yaml"));
+    fs::write(&bundle, "").unwrap();
+    let registry = Registry::with_tls(world.loopback, Access::Password, &bundle).await;
+    let proxy = Tinyproxy::start(&world, std::slice::from_ref(&registry.address), "").await;
+    let source = world.free_address().to_string();
+    fs::write(&rules, mirror_set("Tag", &source, &[&registry.address]).to_string()).unwrap();
+    world.variables.insert("HTTPS_PROXY", proxy.url(PASSWORD));
+    world.start_with_ramdisk(&[
+        "--image-ca-bundle",
+        bundle.to_str().unwrap(),
+        "--image-mirrors",
+        rules.to_str().unwrap(),
+    ]);
+    registry.push("os", "1", &[&world.dir.path().join("disk.qcow2")]).await;
+    put_pull_secret(&world, &registry.login(registry::PASSWORD).to_string()).await;
+
+    let bmc = world.server(1).await;
+    world.create("host", oci_spec(&bmc, &format!("oci://{source}/os:1"))).await.reaches("provisioned").await;
+    assert!(proxy.saw(&format!("CONNECT {} ", registry.address)) && !proxy.saw(&source));
+}
+
 #[test]
-fn a_setting_that_cannot_work_stops_the_start_and_shows_no_password() {
+fn a_setting_that_cannot_work_is_named_at_the_start_and_shows_no_password() {
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("empty.pem"), "").unwrap();
     let with_password = "http://me:s3cr3t@127.0.0.1:1";

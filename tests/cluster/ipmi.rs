@@ -1,5 +1,6 @@
 //! IPMI, with the real ipmitool against OpenIPMI's simulator and pyghmi's BMC.
 
+mod booting;
 mod faults;
 mod identity;
 mod recorder;
@@ -44,6 +45,10 @@ async fn a_bare_address_is_powered_with_the_password_off_the_command_line() {
     assert_eq!(host.record().await["claim"]["fingerprint"], json!({ "uuid": server.hardware().uuid }));
     assert_eq!(server.writes(), 0);
 
+    host.edit(json!({ "raid": { "hardwareRAIDVolumes": [{ "level": "1" }] } })).await;
+    host.fails("preparation error", "spec.raid").await;
+    host.edit(json!({ "raid": null, "externallyProvisioned": true })).await;
+    host.reaches("externally provisioned").await;
     for online in [true, false, true] {
         host.edit(json!({ "online": online })).await;
         host.shows_power(online).await;
@@ -56,9 +61,6 @@ async fn a_bare_address_is_powered_with_the_password_off_the_command_line() {
     host.has_event("Normal Reset").await;
     assert_eq!(server.resets(), ["On", "GracefulShutdown", "On", "ForceOff", "On", "ForceRestart"]);
     assert!(runs().iter().any(|run| run.contains("raw 0x00 0x02 0x03") && run.contains("-R 1")));
-
-    host.edit(json!({ "disablePowerOff": false, "raid": { "hardwareRAIDVolumes": [{ "level": "1" }] } })).await;
-    host.fails("preparation error", "spec.raid").await;
     assert!(bmc.requests().is_empty());
 
     // The simulator has no suite 17, and is asked for it only once.
@@ -94,7 +96,10 @@ async fn libvirt_hosts_are_managed_by_either_cipher_suite_alone() {
     let status = host.reaches("available").await;
     assert_eq!(status["hardwareProfile"], "libvirt");
     assert_eq!(status["provisioning"]["rootDeviceHints"]["deviceName"], "/dev/vda");
-    host.has_condition("Warning", "True", "no UUID, serial number or MAC").await;
+    for host in [&host, &inherited] {
+        host.has_condition("Warning", "True", "no UUID, serial number or MAC").await;
+    }
+    inherited.edit(at(&format!("libvirt://{old}?privilegelevel=ADMINISTRATOR"))).await;
 
     for (host, addr, suite) in [(&inherited, old, "-C 3"), (&host, new, "-C 17")] {
         host.edit(json!({ "online": true })).await;

@@ -103,3 +103,22 @@ async fn the_file_is_read_again_when_it_changes_and_a_broken_one_frees_no_source
     host.reaches("provisioned").await;
     assert_eq!((source.fetches(), world.files.fetches_of("disk.qcow2")), (0, 1));
 }
+
+#[tokio::test]
+async fn a_bmc_is_sent_to_the_first_mirror_that_has_its_live_iso_and_never_to_a_barred_source() {
+    let mut world = World::stopped().await;
+    let source = FileServer::start(world.loopback, world.dir.path()).await.unwrap();
+    let (file, url) = (world.dir.path().join("mirrors.yaml"), source.base_url());
+    let mirrors = [world.files.url("empty"), world.files.base_url()];
+    fs::write(&file, mirror_set("Tag", bare(&url), &mirrors.each_ref().map(|url| bare(url))).to_string()).unwrap();
+    world.flags = vec!["--image-mirrors".into(), file.to_str().unwrap().into()];
+    world.start();
+    let (bmc, iso) = (world.bmc(1).await, |name| json!({ "image": { "url": source.url(name) } }));
+    let host = world.create("host", with(world.iso_spec(&bmc), iso("typo.iso"))).await;
+    host.fails("provisioning error", "404 Not Found; and NeverContactSource rules out").await;
+
+    host.edit(iso("live.iso")).await;
+    let status = host.reaches("provisioned").await;
+    assert_eq!(status["provisioning"]["image"]["url"], source.url("live.iso"));
+    assert_eq!((bmc.server(0).media(), source.fetches()), (Some(world.files.url("live.iso")), 0));
+}

@@ -110,6 +110,17 @@ async fn only_a_host_that_waits_for_its_agent_gets_a_script() {
 }
 
 #[tokio::test]
+async fn the_offer_ends_with_the_boots_time_even_if_the_bmc_has_died() {
+    let (world, plain) = World::with_network_boot(&["--boot-timeout", "10s"]).await;
+    let bmc = world.server(1).await;
+    let host = world.create("host", through("redfish", &bmc)).await;
+    host.is_busy("first call").await;
+    bmc.inject(Fault::new(rackwright::lab::Effect::Status { code: 404, retry_after: None }));
+    assert!(gets_the_agent(plain, &mac(&bmc)).await);
+    comes_to_get_the_agent(plain, &mac(&bmc), false).await;
+}
+
+#[tokio::test]
 async fn a_scheme_that_is_edited_in_mid_boot_takes_over_and_leaves_no_cd() {
     let (world, plain) = World::with_network_boot(&[]).await;
     let bmc = world.server_with(1, |server| server.boot_server = Some(plain)).await;

@@ -40,6 +40,11 @@ async fn a_private_image_is_installed_once_its_secret_is_right_and_stays_when_it
     bmc.server(0).set_agent(AgentFault::NeverStarts);
     put_pull_secret(&world, &registry.login(PASSWORD).to_string()).await;
     eventually("the agent's boot", async || boots(&bmc) == ["cd"]).await;
+    let requests = registry.gets("");
+    put_pull_secret(&world, &format!("{:#}\r\n", registry.login(PASSWORD))).await;
+    host.nudge().await;
+    a_while().await;
+    assert_eq!((registry.gets(""), boots(&bmc)), (requests, vec!["cd"]), "the same login, saved another way");
     world.kill();
     registry.push("os", "stable", &[&world.dir.path().join("newer.qcow2")]).await;
     bmc.server(0).set_agent(AgentFault::None);
@@ -49,12 +54,6 @@ async fn a_private_image_is_installed_once_its_secret_is_right_and_stays_when_it
     let status = host.reaches("provisioned").await;
     disk::assert_holds(&bmc.server(0).disk(0), &world.raw("disk.qcow2"));
     assert_eq!(Host::condition(&status, "Warning"), &Value::Null);
-
-    let (requests, before) = (registry.gets(""), boots(&bmc));
-    put_pull_secret(&world, &format!("{:#}\r\n", registry.login(PASSWORD))).await;
-    host.nudge().await;
-    a_while().await;
-    assert_eq!((registry.gets(""), boots(&bmc)), (requests, before));
 
     // It has no Secret of its own, and the cache has the image.
     let other = world.server(2).await;
@@ -69,4 +68,26 @@ async fn a_private_image_is_installed_once_its_secret_is_right_and_stays_when_it
     let said = format!("{}{}{:?}", world.log(), host.get().await, host.events().await);
     let login = registry.login(PASSWORD);
     assert!(!said.contains(PASSWORD) && !said.contains(text(&login["auths"][&registry.address]["auth"])));
+}
+
+#[tokio::test]
+async fn a_write_that_is_under_way_needs_neither_the_registry_nor_the_secret() {
+    let mut world = World::stopped().await;
+    let registry = private_registry(&world).await;
+    world.start_with_ramdisk(&[]);
+    registry.push("os", "stable", &[&world.dir.path().join("disk.qcow2")]).await;
+    put_pull_secret(&world, &registry.login(PASSWORD).to_string()).await;
+    let bmc = world.server(1).await;
+    bmc.server(0).set_agent(AgentFault::StallsDisks);
+    let host = world.create("host", oci_spec(&bmc, &registry.url("os:stable"))).await;
+    host.has_event("Normal CleaningStarted").await;
+
+    drop(registry);
+    world.kubectl(&["delete", "secret", "pull"]);
+    world.restart();
+    host.nudge().await;
+    a_while().await;
+    bmc.server(0).set_agent(AgentFault::None);
+    host.reaches("provisioned").await;
+    assert!(host.events().await.iter().all(|event| event.starts_with("Normal")), "{:?}", host.events().await);
 }

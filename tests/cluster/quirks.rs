@@ -1,6 +1,7 @@
 //! Vendors' BMCs, as the lab's profiles play them.
 
 mod rig;
+mod singles;
 mod textbook;
 
 use futures::future::join_all;
@@ -21,6 +22,11 @@ fn count(bmc: &Bmc, method: &str, part: &str) -> usize {
     bmc.requests().iter().filter(|request| request.method == method && request.path.contains(part)).count()
 }
 
+fn says(status: u16, key: &str) -> lab::Effect {
+    let body = json!({ "error": { "@Message.ExtendedInfo": { "MessageId": format!("Vendor.1.0.{key}") } } });
+    lab::Effect::Body { status, content_type: "application/json".into(), body: body.to_string() }
+}
+
 #[tokio::test]
 async fn every_profile_boots_what_it_is_told_to() {
     join_all(PROFILES.iter().map(async |profile| {
@@ -29,23 +35,30 @@ async fn every_profile_boots_what_it_is_told_to() {
         let (first, second) = (rig.url("first.iso"), rig.url("second.iso"));
 
         // As the controller does it: the CD and the override are checked again before the start.
-        rig.perform([EjectCd, insert(&first), insert(&first), BootFromCd(Uefi), insert(&first), BootFromCd(Uefi)])
-            .await;
+        rig.perform([
+            EjectCd,
+            insert(&first),
+            insert(&first),
+            BootFromCd(Uefi, None),
+            insert(&first),
+            BootFromCd(Uefi, None),
+        ])
+        .await;
         assert_eq!((rig.cycle().await, rig.fetches()), (Boot::Cd { url: first.clone() }, 1), "{name}");
-        rig.perform([BootFromCdIfInserted(Uefi)]).await;
+        rig.perform([BootFromCdIfInserted(Uefi, None)]).await;
         assert_eq!(rig.cycle().await, Boot::Cd { url: first }, "{name}");
 
         // An override for the disk is in the way, and the controller restarts between two steps.
         rig.perform([EjectCd, StopBootingFromCd, BootFromDisk(Uefi), insert(&second)]).await;
         assert_eq!(rig.override_in_force().as_deref(), Some("Hdd"), "{name}");
         rig.restart().await;
-        rig.perform([insert(&second), BootFromCd(Uefi)]).await;
+        rig.perform([insert(&second), BootFromCd(Uefi, None)]).await;
         assert_eq!(rig.cycle().await, Boot::Cd { url: second }, "{name}");
 
         // The CD stays in, so that an override which was not cleared would show.
-        rig.perform([BootFromCd(Uefi), StopBootingFromCd]).await;
+        rig.perform([BootFromCd(Uefi, None), StopBootingFromCd]).await;
         assert_eq!((rig.override_in_force(), rig.cycle().await), (None, Boot::Disk), "{name}");
-        rig.perform([EjectCd, BootFromCdIfInserted(Uefi)]).await;
+        rig.perform([EjectCd, BootFromCdIfInserted(Uefi, None)]).await;
         assert_eq!((rig.override_in_force(), rig.server.media()), (None, None), "{name}");
         assert_eq!(rig.server.boot_override().mode, "UEFI", "{name}");
 
@@ -76,7 +89,7 @@ async fn every_profile_takes_and_drops_an_override_for_the_network() {
         rig.perform([BootFromNetwork(mode), BootFromNetwork(mode)]).await;
         assert_eq!(rig.override_in_force().as_deref(), Some("Pxe"), "{name}");
         rig.perform([StopBootingFromCd]).await;
-        assert_eq!((rig.override_in_force(), rig.server.boot_override().mode), (None, word.into()), "{name}");
+        assert_eq!((rig.cycle().await, rig.server.boot_override().mode), (Boot::Disk, word.into()), "{name}");
     }))
     .await;
 }
@@ -94,6 +107,7 @@ async fn each_oddity_alone_defeats_a_client_that_knows_only_the_standard() {
         NoEtagOnActions,
         TasksAppearLate,
         HttpsOnly,
+        ModeAtNextStart,
     ];
     for profile in PROFILES {
         let cases = profile.oddities.iter().copied().map(Some).chain([None]);
@@ -137,10 +151,6 @@ async fn a_missing_licence_is_neither_an_expired_session_nor_a_wrong_password() 
 
 #[tokio::test]
 async fn a_reset_is_repeated_only_after_a_clear_refusal() {
-    let says = |status, key: &str| {
-        let body = json!({ "error": { "@Message.ExtendedInfo": { "MessageId": format!("Vendor.1.0.{key}") } } });
-        lab::Effect::Body { status, content_type: "application/json".into(), body: body.to_string() }
-    };
     let (restart, off) = (Restart { graceful: false }, Power(PowerRequest::ForceOff));
     let cases = [
         (&restart, says(400, "InvalidOperationForSystemState"), 2, None),
@@ -193,12 +203,12 @@ async fn what_cannot_be_done_is_reported_with_its_cause() {
     // Its settings object would say yes, and the server would boot its disk.
     let rig = Rig::of("idrac9-7").await;
     rig.bmc.inject(Fault::new(lab::Effect::Status { code: 400, retry_after: None }).method("PATCH"));
-    assert_eq!(rig.attempt(BootFromCd(Uefi)).await.unwrap_err().cause, Cause::Refused);
+    assert_eq!(rig.attempt(BootFromCd(Uefi, None)).await.unwrap_err().cause, Cause::Refused);
     assert_eq!((count(&rig.bmc, "PATCH", "Settings"), count(&rig.bmc, "POST", "Import")), (0, 0));
 
     let rig = Rig::of("idrac8").await;
     rig.bmc.inject(Fault::new(lab::Effect::Status { code: 404, retry_after: None }).path("TaskMonitors"));
-    let failure = rig.attempt(BootFromCd(Uefi)).await.unwrap_err();
+    let failure = rig.attempt(BootFromCd(Uefi, None)).await.unwrap_err();
     assert!(failure.cause == Cause::Unanswered && failure.message.contains("job queue"), "{failure}");
 }
 
@@ -221,8 +231,8 @@ async fn the_steps_of_a_boot_read_nothing_needlessly() {
     let steps = [
         (insert.clone(), 3),
         (insert, 1),
-        (BootFromCd(Uefi), 3),
-        (BootFromCd(Uefi), 1),
+        (BootFromCd(Uefi, None), 3),
+        (BootFromCd(Uefi, None), 1),
         (EjectCd, 3),
         (StopBootingFromCd, 3),
         (Power(PowerRequest::On), 2),

@@ -87,7 +87,9 @@ pub enum ProviderError {
     Missing,
     #[error("providerSpec.value is not valid: {0}")]
     Invalid(#[from] serde_path_to_error::Error<serde_json::Error>),
-    #[error("providerSpec.value needs image.url and image.checksum, or customDeploy.method")]
+    #[error(
+        "providerSpec.value needs image.url and image.checksum, or customDeploy.method; an oci:// URL needs no checksum"
+    )]
     NoImage,
 }
 

@@ -70,8 +70,8 @@ impl Ipmi {
             Effect::BootFromNetwork(mode) => self.before_write().await?.0.boot_from_network(*mode).await,
             Effect::BootFromDisk(mode) => self.before_write().await?.0.boot_from_disk(*mode).await,
             Effect::StopBootingFromCd => self.before_write().await?.0.clear_override().await,
-            Effect::EjectCd | Effect::BootFromCdIfInserted(_) => Ok(()),
-            Effect::InsertCd { .. } | Effect::BootFromCd(_) | Effect::BootFromUrl { .. } => Err(Error::NoMedia),
+            Effect::EjectCd | Effect::BootFromCdIfInserted(..) => Ok(()),
+            Effect::InsertCd { .. } | Effect::BootFromCd(..) | Effect::BootFromUrl { .. } => Err(Error::NoMedia),
         }
     }
 
@@ -101,6 +101,7 @@ impl Ipmi {
             power: request::power(&status?),
             health: None,
             fingerprint: fingerprint(guid)?,
+            listed_macs: Default::default(),
             complete: true,
         };
         Ok((turn, reading))

@@ -20,6 +20,10 @@ pub struct Account {
     proven: bool,
     doubts: u32,
     pub tokens_work: bool,
+    /// The requests that the present token has served.
+    pub token_uses: u32,
+    /// Known once a token has lapsed between one poll and the next.
+    pub basic_serves_better: Option<bool>,
 }
 
 #[derive(Default)]
@@ -51,7 +55,7 @@ impl Account {
         let usable = match &mut self.login {
             Login::None => false,
             Login::Token(_) => true,
-            Login::Basic { since, .. } => since.elapsed() < BASIC_SPELL,
+            Login::Basic { since, .. } => self.basic_serves_better == Some(true) || since.elapsed() < BASIC_SPELL,
             Login::Rejected { at, secret_digests, .. } => {
                 let tried = secret_digests.entry(asker.secret.clone()).or_insert_with(|| asker.secret_digest.clone());
                 *tried == asker.secret_digest && at.elapsed() < LOGIN_BACK_OFF.unsigned_abs()
@@ -95,6 +99,10 @@ impl Account {
 }
 
 impl Login {
+    pub fn basic_that_opened(link: &str) -> Self {
+        Self::Basic { since: Instant::now(), proof: Some(link.to_owned()), at_root: false }
+    }
+
     pub fn basic(at_root: bool) -> Self {
         Self::Basic { since: Instant::now(), proof: None, at_root }
     }

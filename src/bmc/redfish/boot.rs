@@ -8,25 +8,30 @@ use places::Override;
 use serde_json::{Value, json};
 
 use super::{Redfish, Result, reply::allows};
-use crate::api::BootMode;
+use crate::{api::BootMode, lifecycle::CdTarget};
 
 /// The targets that boot something of ours rather than the server's disk.
 const OUTSIDE: [&str; 4] = ["Cd", "UsbCd", "Pxe", "UefiHttp"];
 
 impl Redfish {
     /// For every boot where the BMC allows it, so that a live system survives its own reboot.
-    pub(super) async fn boot_from_cd(&self, system: &str, mode: BootMode) -> Result<()> {
-        self.choose_cd(&self.read_override(system).await?, mode).await
+    pub(super) async fn boot_from_cd(&self, system: &str, mode: BootMode, named: Option<CdTarget>) -> Result<()> {
+        self.choose_cd(&self.read_override(system).await?, mode, named).await
     }
 
-    pub(super) async fn boot_from_cd_if_inserted(&self, system: &str, mode: BootMode) -> Result<()> {
+    pub(super) async fn boot_from_cd_if_inserted(
+        &self,
+        system: &str,
+        mode: BootMode,
+        named: Option<CdTarget>,
+    ) -> Result<()> {
         let now = self.read_override(system).await?;
         let chosen =
-            now.everywhere(|boot| target(boot) == Some(now.cd_target())) && !now.vendor.may_have_own_override();
+            now.everywhere(|boot| target(boot) == Some(now.cd_target(named))) && !now.vendor.may_have_own_override();
         if chosen || !self.has_cd(system).await? {
             return Ok(());
         }
-        self.choose_cd(&now, mode).await
+        self.choose_cd(&now, mode, named).await
     }
 
     pub(super) async fn boot_from_network(&self, system: &str, mode: BootMode) -> Result<()> {
@@ -39,7 +44,8 @@ impl Redfish {
 
     /// A BMC that cannot is left to the server's own boot order, in which the agent has put the disk first if it could.
     pub(super) async fn boot_from_disk(&self, system: &str, mode: BootMode) -> Result<()> {
-        match self.choose(&self.read_override(system).await?, "Hdd", mode, None).await {
+        let now = self.read_override(system).await?;
+        match self.choose(&now, now.vendor.disk_target(mode, now.allowable(TARGET)), mode, None).await {
             Err(error) if error.is_refusal() => self.stop_booting_from_cd(system).await,
             result => result,
         }
@@ -59,25 +65,43 @@ impl Redfish {
                 self.first_that_holds(&now, &wishes, &done).await?;
             }
         }
-        self.clear_own_override(now.vendor, &now.system.body).await
+        if self.uses_media { self.clear_own_override(now.vendor, &now.system.body).await } else { Ok(()) }
     }
 
-    async fn choose_cd(&self, now: &Override, mode: BootMode) -> Result<()> {
+    async fn choose_cd(&self, now: &Override, wanted: BootMode, named: Option<CdTarget>) -> Result<()> {
         let Some(own) = self.own_override(now.vendor, &now.system.body).await? else {
-            return self.choose(now, now.cd_target(), mode, None).await;
+            return self.choose(now, now.cd_target(named), wanted, None).await;
         };
         // The standard override still sets the mode, and a target left in it would compete.
-        let mode = mode_name(mode);
+        let mode = now.mode_for_now(mode_name(wanted));
         let done = |boot: &Value| target(boot).is_none() && is_in_mode(boot, mode);
         if !now.everywhere(done) {
             let wishes = [json!({ ENABLED: "Disabled", MODE: mode }), json!({ TARGET: "None", MODE: mode })];
             self.first_that_holds(now, &wishes, &done).await?;
         }
-        own.boot_from_cd(self).await
+        own.boot_from_cd(self).await?;
+        self.order_mode(now, mode_name(wanted)).await
     }
 
     async fn choose(&self, now: &Override, wanted: &str, mode: BootMode, url: Option<&str>) -> Result<()> {
-        let mode = mode_name(mode);
+        self.choose_target(now, wanted, now.mode_for_now(mode_name(mode)), url).await?;
+        self.order_mode(now, mode_name(mode)).await
+    }
+
+    /// Where the mode changes only at the next start. It comes last, as its job blocks other changes.
+    async fn order_mode(&self, before: &Override, mode: &str) -> Result<()> {
+        if before.mode_for_now(mode) == mode {
+            return Ok(());
+        }
+        let now = self.read_override(&before.system.path).await?;
+        match self.first_that_holds(&now, &[json!({ MODE: mode })], &|_| true).await {
+            // It has been ordered already.
+            Err(error) if error.mentions(&["SYS011"]) => Ok(()),
+            result => result,
+        }
+    }
+
+    async fn choose_target(&self, now: &Override, wanted: &str, mode: &str, url: Option<&str>) -> Result<()> {
         let done = |boot: &Value| {
             target(boot) == Some(wanted) && is_in_mode(boot, mode) && url.is_none_or(|url| boot[URI] == url)
         };

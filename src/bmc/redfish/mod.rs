@@ -30,7 +30,7 @@ use url::Url;
 use super::{Bmc, Bmcs, Credentials};
 use crate::{
     egress::{Egress, Renewing},
-    identity::{BmcAddress, Protocol},
+    identity::{BmcAddress, BootMethod, Protocol},
     lifecycle::{BmcFailure, Effect, Inventory, Query, Reading},
 };
 
@@ -45,6 +45,7 @@ pub struct Redfish {
     credentials: Credentials,
     /// The system path in the host's address.
     named_system: Option<String>,
+    uses_media: bool,
 }
 
 #[async_trait]
@@ -63,8 +64,8 @@ impl Bmc for Redfish {
             Effect::Restart { graceful } => self.restart(system, *graceful).await,
             Effect::EjectCd => self.eject_cd(system).await,
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
-            Effect::BootFromCd(mode) => self.boot_from_cd(system, *mode).await,
-            Effect::BootFromCdIfInserted(mode) => self.boot_from_cd_if_inserted(system, *mode).await,
+            Effect::BootFromCd(mode, target) => self.boot_from_cd(system, *mode, *target).await,
+            Effect::BootFromCdIfInserted(mode, target) => self.boot_from_cd_if_inserted(system, *mode, *target).await,
             Effect::BootFromNetwork(mode) => self.boot_from_network(system, *mode).await,
             Effect::BootFromUrl { url } => self.boot_from_url(system, url).await,
             Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
@@ -140,7 +141,12 @@ impl Pool {
                     session
                 },
             );
-        Ok(Redfish { session, credentials: credentials.clone(), named_system: address.system.clone() })
+        Ok(Redfish {
+            session,
+            credentials: credentials.clone(),
+            named_system: address.system.clone(),
+            uses_media: address.boot == BootMethod::VirtualMedia,
+        })
     }
 
     pub fn log_out(&self) -> impl Future<Output = ()> + use<> {

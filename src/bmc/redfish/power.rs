@@ -34,7 +34,7 @@ impl Redfish {
                 && refusal.mentions(&["ActionParameterValueConflict"]);
             let again = (refusal.is_busy() || too_soon) && pauses.take().await;
             // The same answers are given to a request for the state that the server is in.
-            body = self.get(system).await?.body;
+            body = self.read_again(system, &body).await?;
             let on_its_way = too_soon && power_of(&body) == Power::Changing;
             if power_of(&body) != goal && (!again || on_its_way) {
                 return Err(refusal);
@@ -63,7 +63,17 @@ impl Redfish {
             if !refused_for_now || !pauses.take().await {
                 return result.map(drop).map_err(Error::of_unrepeatable_write);
             }
+            self.read_again(system, &body).await?;
         }
+    }
+
+    /// In the wait for a busy BMC, its address may have passed to another.
+    async fn read_again(&self, system: &str, before: &Value) -> Result<Value> {
+        let now = self.get(system).await?.body;
+        if ["UUID", "SerialNumber"].iter().any(|name| now[name] != before[name]) {
+            return Err(Error::Unable("showed another machine while it was busy, so nothing more was sent".into()));
+        }
+        Ok(now)
     }
 
     async fn reset_request<'a>(&self, system: &'a Value, choices: &[&str]) -> Result<(&'a str, Value)> {

@@ -85,15 +85,35 @@ impl Session {
             let expired = reply.status == 401 || (reply.status == 403 && reply.has_message("NoValidSession"));
             // Refusing a new token, of a kind that has worked, says something about the resource only.
             if !expired || (renewed && account.tokens_work) {
+                account.token_uses = account.token_uses.saturating_add(1);
                 break reply;
             }
             if matches!(&account.login, Login::Token(now) if now.value.expose_secret() == token.value.expose_secret()) {
                 account.login = if renewed { Login::basic(false) } else { Login::None };
                 tokio::spawn(token.end(self.transport.clone()));
+                if let Some(reply) = self.try_without_a_session(&mut account, request).await? {
+                    break reply;
+                }
             }
             renewed = true;
         };
         if must_change_password(&reply) { Err(Error::PasswordChangeRequired) } else { Ok(reply) }
+    }
+
+    /// A DGX ends a session after 30 s of silence, which would make a login of every poll.
+    async fn try_without_a_session(&self, account: &mut Account, request: &Request<'_>) -> Result<Option<Reply>> {
+        let is_a_poll = std::mem::take(&mut account.token_uses) == 1 && request.method == Method::GET;
+        if !is_a_poll || request.link == ROOT || account.basic_serves_better.is_some() {
+            return Ok(None);
+        }
+        // Basic may be switched off, and is then not tried again.
+        account.basic_serves_better = Some(false);
+        let reply = self.transport.send(request, &self.basic()).await?;
+        if !reply.is_success() || !reply.body.is_object() {
+            return Ok(None);
+        }
+        (account.login, account.basic_serves_better) = (Login::basic_that_opened(request.link), Some(true));
+        Ok(Some(reply))
     }
 
     async fn send_basic(&self, account: &mut Account, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {

@@ -180,7 +180,7 @@ impl Redfish {
                 (_, Some("Completed")) => return Ok(Some(reply)),
                 (202, _) | (200, Some(_)) => polls_to_appear = 0,
                 // This may be about the poll rather than the task, so it is no leave to write again.
-                _ if reply.is_busy() => return Ok(None),
+                _ if reply.is_busy() || matches!(reply.status, 401 | 403 | 405) => return Ok(None),
                 _ => return Ok(Some(reply)),
             }
         }

@@ -93,7 +93,13 @@ fn addressing(data: &NetworkData, link: &Link, v4: bool) -> Vec<String> {
     let servers: String = data.dns.iter().filter(|ip| ip.is_ipv4() == v4).map(|ip| format!("{ip};")).collect();
     lines.extend((!servers.is_empty()).then(|| format!("dns={servers}")));
     lines.extend((!data.search.is_empty()).then(|| format!("dns-search={};", data.search.join(";"))));
-    lines.extend(networks.iter().any(|network| network.ignores_dns).then(|| "ignore-auto-dns=true".to_owned()));
+    let ignored = networks.first().map(|network| network.ignored).unwrap_or_default();
+    let switches = [
+        ("ignore-auto-dns", ignored.dns),
+        ("never-default", ignored.default_route),
+        ("ignore-auto-routes", ignored.other_routes),
+    ];
+    lines.extend(switches.into_iter().filter(|(_, on)| *on).map(|(key, _)| format!("{key}=true")));
     lines
 }
 
@@ -152,7 +158,7 @@ services: [{type: dns, address: 192.0.2.53}]
         let line =
             |(name, text): (String, String)| format!("{name}: {}", Vec::from_iter(text.split_whitespace()).join(" "));
         let expected = [
-            "bond0: [connection] id=bond0 type=bond interface-name=bond0 autoconnect-slaves=1 [bond] mode=active-backup miimon=140 primary=eno2 [ethernet] mtu=9000 [ipv4] method=auto dns=192.0.2.53; dns-search=lab.example; ignore-auto-dns=true [ipv6] method=auto addr-gen-mode=eui64 dns=2001:db8::53; dns-search=lab.example;",
+            "bond0: [connection] id=bond0 type=bond interface-name=bond0 autoconnect-slaves=1 [bond] mode=active-backup miimon=140 primary=eno2 [ethernet] mtu=9000 [ipv4] method=auto dns=192.0.2.53; dns-search=lab.example; ignore-auto-dns=true never-default=true [ipv6] method=auto addr-gen-mode=eui64 dns=2001:db8::53; dns-search=lab.example;",
             "nic0: [connection] id=eno1 type=ethernet master=bond0 slave-type=bond [ethernet] mac-address=3c:fd:fe:00:00:01",
             "nic1: [connection] id=eno3 type=ethernet interface-name=eno3 [ethernet] [ipv4] method=disabled [ipv6] method=disabled",
             "nic2: [connection] id=eno2 type=ethernet interface-name=eno2 master=bond0 slave-type=bond [ethernet]",

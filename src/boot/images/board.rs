@@ -140,7 +140,7 @@ impl Board {
         let attempt = Attempt::new(step_of(&lookup), self.closed.child_token());
         let (board, workshop, running) = (Arc::downgrade(self), self.workshop.clone(), attempt.clone());
         tokio::spawn(async move {
-            let outcome = caught(workshop.look_up(&lookup, &running)).await;
+            let outcome = guarded(&workshop, workshop.look_up(&lookup, &running)).await;
             let Some(board) = board.upgrade() else { return };
             let mut slots = lock(&board.slots);
             if let Ok(source) = &outcome {
@@ -175,7 +175,7 @@ impl Board {
             // A runtime that shuts down drops this task, and then waits for its threads.
             let _stop_threads = running.stop.clone().drop_guard();
             let (id, wanted_for) = (source.id(), workshop.tuning.wanted_for);
-            let mut work = pin!(caught(async { workshop.prepare(&source, &running).await }));
+            let mut work = pin!(guarded(&workshop, workshop.prepare(&source, &running)));
             let outcome = loop {
                 if let Ok(outcome) = tokio::time::timeout(wanted_for / 4, &mut work).await {
                     break outcome;
@@ -218,9 +218,15 @@ fn asked<'a, K: Clone + Hash + Eq, T: Clone>(
     slot
 }
 
-/// Work that panicked would otherwise be shown as running for ever.
-async fn caught<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Err(Error::Crashed))
+/// Work that panicked would otherwise be shown as running for ever, and a failure under outdated rules be waited out.
+async fn guarded<T>(workshop: &Workshop, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let rules = workshop.mirrors.borrow().clone();
+    match AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Err(Error::Crashed)) {
+        Err(error) if error.retry() != Retry::Futile && rules.is_some() && rules != *workshop.mirrors.borrow() => {
+            Err(Error::Stopped)
+        }
+        outcome => outcome,
+    }
 }
 
 fn wrong_format(named: Format, found: Format) -> String {

@@ -76,6 +76,7 @@ impl Error {
                 | Self::CannotResume { .. }
                 | Self::Sums { .. }
                 | Self::Mismatch { .. }
+                | Self::Disagrees { .. }
                 | Self::Artifact { .. }
         )
     }

@@ -118,7 +118,7 @@ impl Visit<'_> {
 
     fn is_barred(&self, url: &Url) -> bool {
         let mirrors = &self.fetcher.mirrors;
-        if url.origin() == self.home.origin() {
+        if Location::of(url).is_on_server_of(&Location::of(&self.home)) {
             // A mirror may itself be in a domain that is barred.
             return mirrors.bars_url(url) && !mirrors.bars_url(&self.home);
         }

@@ -36,7 +36,10 @@ impl Location {
     }
 
     pub fn of(url: &Url) -> Self {
-        Self { host: usual_name(url.host_str().unwrap_or_default()), port: url.port(), path: url.path().to_owned() }
+        // Servers read a doubled slash as one, so it must not lead past a rule.
+        let mut path: Vec<char> = url.path().chars().collect();
+        path.dedup_by(|one, next| (*one, *next) == ('/', '/'));
+        Self { host: usual_name(url.host_str().unwrap_or_default()), port: url.port(), path: String::from_iter(path) }
     }
 
     pub fn with_path(&self, path: String) -> Self {

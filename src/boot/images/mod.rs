@@ -18,6 +18,7 @@ mod entry;
 mod error;
 mod fetch;
 mod format;
+mod isos;
 mod location;
 mod mirrors;
 mod oci;
@@ -46,6 +47,7 @@ use futures::stream::BoxStream;
 use self::{board::Board, prepare::Workshop, slot::Asker};
 pub use self::{
     digest::Digest,
+    isos::Isos,
     mirrors::{FileError, Kind as MirrorKind, Mirrors},
     oci::Keyring,
     request::Wanted,
@@ -115,6 +117,11 @@ impl Images {
     /// needed: that keeps the work going and the image in the cache.
     pub fn want(&self, wanted: impl Into<Wanted>) -> Status {
         self.0.ask(&wanted.into(), Asker::Host)
+    }
+
+    /// Whether the image of an earlier `Ready` is still there, whatever has become of its source. Asking keeps it.
+    pub fn keep(&self, id: &str) -> bool {
+        self.0.workshop.store.mark_wanted(&store::Name::packed(id))
     }
 
     /// Resolves once [`Self::want`] would stop answering `Working`. Waiting counts as wanting.

@@ -53,7 +53,12 @@ impl Origins {
             .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
     }
 
+    pub fn is_direct(&self, url: &Url) -> bool {
+        self.client.proxy_for(url).is_none()
+    }
+
     pub async fn get(&self, url: &Url, headers: HeaderMap) -> std::result::Result<Response, Cause> {
+        self.client.check_proxy(url).map_err(|fault| Cause(format!("the controller's {fault}")))?;
         let client = self.client.client().map_err(|error| self.cause(error))?;
         let result = client.get(url.clone()).headers(headers).header(ACCEPT_ENCODING, "identity").send().await;
         let proxy_fault = self.client.proxy_for(url).and_then(|proxy| match &result {

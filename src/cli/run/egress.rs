@@ -51,7 +51,10 @@ pub struct Ways {
 
 impl Arguments {
     pub fn set_up(self) -> Result<Ways, Error> {
-        let proxies = Proxies::from_environment()?;
+        let proxies = Proxies::from_environment();
+        if let Some(fault) = proxies.faults().next() {
+            tracing::warn!("no image can be fetched through a proxy: {fault}");
+        }
         for entry in proxies.ignored().iter().filter(|_| !proxies.is_empty()) {
             let entry = text::line(&text::without_secrets(entry, &[]), 100);
             tracing::warn!("ignoring {entry:?} in NO_PROXY: it is not a name, an address or a network");

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::{
     api::Image,
-    boot::images::{CacheSettings, Digest, Images, OpenError},
+    boot::images::{CacheSettings, Digest, Images, Isos, OpenError},
     controller,
     egress::Egress,
 };
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[arg(long, env = "RACKWRIGHT_IMAGE_CACHE_SIZE", value_name = "SIZE", default_value = "50Gi", value_parser = size)]
     image_cache_size: u64,
     /// ImageDigestMirrorSets and ImageTagMirrorSets in YAML, which count beside the cluster's. Read again when it changes
-    #[arg(long, env = "RACKWRIGHT_IMAGE_MIRRORS", value_name = "FILE", requires = "ramdisk")]
+    #[arg(long, env = "RACKWRIGHT_IMAGE_MIRRORS", value_name = "FILE")]
     image_mirrors: Option<PathBuf>,
     /// The CoreOS disk image for customDeploy: install_coreos [default: the one that OpenShift names for its release]
     #[arg(long, env = "RACKWRIGHT_COREOS_IMAGE", value_name = "URL", value_parser = public_url)]
@@ -43,6 +43,8 @@ pub struct Arguments {
 pub enum Error {
     #[error("cannot use the image cache; see --image-cache: {0}")]
     Cache(#[from] OpenError),
+    #[error(transparent)]
+    Client(OpenError),
     #[error("cannot use --image-mirrors: {0}")]
     Mirrors(#[from] controller::MirrorFileError),
 }
@@ -53,10 +55,23 @@ impl Arguments {
         Some(Image { url, checksum, ..Image::default() })
     }
 
-    pub async fn open(&self, client: &kube::Client, egress: &Egress) -> Result<Images, Error> {
-        let images = open_cache(self.image_cache.as_deref(), self.image_cache_size, egress)?;
-        tokio::spawn(controller::follow_mirrors(client, &images, self.image_mirrors.clone()).await?);
-        Ok(images)
+    /// The cache is opened only if it is `needed`.
+    pub async fn open(
+        &self,
+        client: &kube::Client,
+        egress: &Egress,
+        needed: bool,
+    ) -> Result<(Option<Images>, Isos), Error> {
+        let images =
+            needed.then(|| open_cache(self.image_cache.as_deref(), self.image_cache_size, egress)).transpose()?;
+        let opened = (images, Isos::new(egress).map_err(Error::Client)?);
+        let (images, isos) = opened.clone();
+        let tell = move |mirrors: Option<_>| {
+            images.iter().for_each(|images| images.set_mirrors(mirrors.clone()));
+            isos.set_mirrors(mirrors);
+        };
+        tokio::spawn(controller::follow_mirrors(client, self.image_mirrors.clone(), tell).await?);
+        Ok(opened)
     }
 }
 

@@ -79,13 +79,13 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     let egress::Ways { to_bmcs, to_images, to_cluster: config } = arguments.egress.set_up()?;
     let client = kube::Client::try_from(config.clone())?;
     let (bmcs, health) = (Bmcs::new(&to_bmcs)?, health_listener(arguments.health_addr).await?);
-    let (site, booting) = tokio::select! {
+    let (site, isos, booting) = tokio::select! {
         set_up = arguments.ramdisk.set_up(&client, &to_images) => set_up?,
         () = &mut stop => return Ok(()),
     };
     let machines = arguments.machines.set_up(config)?;
     tokio::select! {
-        result = controller::run(controller::Parts { client, bmcs, health, site, booting }, stop) => {
+        result = controller::run(controller::Parts { client, bmcs, health, site, isos, booting }, stop) => {
             result.map_err(Error::Serve)
         }
         Some(_) = OptionFuture::from(machines.map(tokio::spawn)) => Err(Error::Machines),

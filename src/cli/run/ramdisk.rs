@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{images, listen::Listen};
 use crate::{
-    boot::{self, Advertised, Boot, Listeners, ramdisk::Ramdisk},
+    boot::{self, Advertised, Boot, Listeners, images::Isos, ramdisk::Ramdisk},
     controller::{self, Booting},
     egress::Egress,
     lifecycle::{self, Policy, Scope, Site},
@@ -74,14 +74,15 @@ pub enum Error {
 }
 
 impl Arguments {
-    pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Option<Booting>), Error> {
+    pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos, Option<Booting>), Error> {
         let cleaning = Policy { scope: self.clean_disks, method: self.clean_method };
         if self.network_boot && self.http_listen.as_ref().is_none_or(Listen::is_nowhere) {
             return Err(Error::NoPlainListener);
         }
         let (uefi_http, ipxe) = (self.network_boot, self.network_boot && !self.provisioning_network_disabled);
         let site = Site { ramdisk: None, cleaning, coreos_image: self.images.coreos_image(), uefi_http, ipxe };
-        let Some(dir) = &self.ramdisk else { return Ok((site, None)) };
+        let (images, isos) = self.images.open(client, egress, self.ramdisk.is_some()).await?;
+        let (Some(dir), Some(images)) = (&self.ramdisk, images) else { return Ok((site, isos, None)) };
         let ramdisk = Ramdisk::open(dir)?;
         if ipxe && ramdisk.kernel_arguments().is_none() {
             return Err(boot::ramdisk::Error::NoKernel.into());
@@ -105,7 +106,6 @@ impl Arguments {
             }
         };
 
-        let images = self.images.open(client, egress).await?;
         let namespace = env::var("POD_NAMESPACE").ok().filter(|name| !name.is_empty());
         let hosts: Vec<_> = agent_urls.hosts().collect();
         let keys =
@@ -114,7 +114,7 @@ impl Arguments {
         let settings =
             boot::Settings { ramdisk, images, agent_urls, media_urls, hold: facts.hold().unsigned_abs(), ipxe };
         let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
-        Ok((Site { ramdisk: Some(facts), ..site }, Some(booting)))
+        Ok((Site { ramdisk: Some(facts), ..site }, isos, Some(booting)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps the image cache told of the mirror rules: those of a file, and those of the cluster's two kinds.
+//! Keeps whoever fetches images told of the mirror rules: those of a file, and those of the cluster's two kinds.
 
 mod cluster;
 mod file;
@@ -11,10 +11,10 @@ use std::{
 pub use file::MirrorFileError;
 use futures::future::OptionFuture;
 
-use crate::boot::images::{Images, MirrorKind, Mirrors};
+use crate::boot::images::{MirrorKind, Mirrors};
 
-struct Parts {
-    images: Images,
+struct Parts<F> {
+    tell: F,
     /// By `Part`. `None` until it has been read once.
     known: Mutex<[Option<Mirrors>; 3]>,
 }
@@ -27,13 +27,13 @@ enum Part {
     TagSets,
 }
 
-/// From now on the cache fetches nothing until all rules are known. The future finds them, and never ends.
-pub async fn follow_mirrors(
+/// `tell` gets `None` at once, and all rules whenever they are known and change. The future finds them, and never ends.
+pub async fn follow_mirrors<F: Fn(Option<Mirrors>) + Send + Sync>(
     client: &kube::Client,
-    images: &Images,
     path: Option<PathBuf>,
-) -> Result<impl Future<Output = ()> + Send + use<>, MirrorFileError> {
-    let (client, parts) = (client.clone(), Parts { images: images.clone(), known: Mutex::default() });
+    tell: F,
+) -> Result<impl Future<Output = ()> + Send + use<F>, MirrorFileError> {
+    let (client, parts) = (client.clone(), Parts { tell, known: Mutex::default() });
     let first = OptionFuture::from(path.as_deref().map(file::read)).await.transpose()?;
     parts.set(Part::File, first.unwrap_or_default());
     Ok(async move {
@@ -45,7 +45,7 @@ pub async fn follow_mirrors(
     })
 }
 
-impl Parts {
+impl<F: Fn(Option<Mirrors>)> Parts<F> {
     fn set(&self, part: Part, mirrors: Mirrors) {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if known[part as usize].as_ref() == Some(&mirrors) {
@@ -56,6 +56,6 @@ impl Parts {
         if let Some(all) = &all {
             tracing::info!(rules = all.len(), "following the mirror rules");
         }
-        self.images.set_mirrors(all);
+        (self.tell)(all);
     }
 }

@@ -24,6 +24,10 @@ pub enum Oddity {
     SettingsHoldBootOrder,
     /// Sending the mode fails a PATCH, even if it is the present one.
     ModeReadOnly,
+    /// A change of mode is a job that runs at the next start, and no second one is taken meanwhile.
+    ModeAtNextStart,
+    /// There is no mode, and `Hdd` is the disk for a BIOS alone. `UefiHdd` is the other.
+    TargetForEachMode,
     /// A PATCH sets what it leaves out to `Once` and `Legacy`.
     OmittedIsReset,
     /// A PATCH needs target, enabled and mode.
@@ -37,8 +41,10 @@ pub enum Oddity {
 
     /// Slots for uploads come before those that take a URL.
     UploadSlotsFirst,
-    /// Slots list only `DVD`. The first has no actions, and the second is kept for the console.
+    /// Slots list only `DVD`. The first has no actions, the second is kept for the console, and the third gives 405.
     ConsoleSlotsFirst,
+    /// The collection of slots is empty.
+    NoSlots,
     /// The slot that is listed first takes an image and cannot be booted. The good one is `1`.
     OnlySlotOneBoots,
     /// The same, but the good one is `0`.
@@ -81,6 +87,8 @@ pub enum Oddity {
     EtagRefused,
     /// The ETag is a number, and is in the body alone.
     NumericEtag,
+    /// There are no ETags, and a PATCH without `If-Match` gets `PreconditionHeaderMissing`.
+    AnyEtagNeeded,
     /// Every other PATCH gets 412.
     FickleEtag,
     /// An action with `If-Match` gets 412.

@@ -19,7 +19,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn named(name: &str) -> Option<&'static Self> {
-        PROFILES.iter().find(|profile| profile.name == name)
+        PROFILES.iter().chain([&X10]).find(|profile| profile.name == name)
     }
 
     /// To the BMC, and to the servers that the spec has by now.
@@ -64,6 +64,26 @@ const SUPERMICRO: Profile = Profile {
     ..GENERIC
 };
 const LENOVO: Profile = Profile { manufacturer: "Lenovo", ..GENERIC };
+const IRMC: Profile = Profile {
+    name: "fujitsu-irmc",
+    manufacturer: "FUJITSU",
+    oem: "ts_fujitsu",
+    oddities: &[CdByBootConfig, OnlySlotZeroBoots, NumericEtag],
+    habits: tagged,
+    ..GENERIC
+};
+const IBMC: Profile = Profile {
+    name: "huawei-ibmc",
+    manufacturer: "Huawei",
+    oem: "Huawei",
+    oddities: &[VmmControl, HttpsOnly],
+    habits: |bmc| (bmc.media_under_manager, bmc.require_if_match, bmc.tasks) = (true, true, true),
+    ..GENERIC
+};
+
+/// Not among the others, as it can boot no CD.
+static X10: Profile =
+    Profile { name: "supermicro-x10", model: "Super Server", oddities: &[TargetForEachMode, NoSlots], ..SUPERMICRO };
 
 pub static PROFILES: &[Profile] = &[
     Profile {
@@ -76,14 +96,14 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "idrac9-5",
         manager: ("14G Monolithic", "5.10.50.00"),
-        oddities: &[CdByImport, BusyAfterChange, SlowEject],
+        oddities: &[CdByImport, BusyAfterChange, SlowEject, ModeAtNextStart],
         habits: under_manager,
         ..DELL
     },
     Profile {
         name: "idrac9-7",
         manager: ("15G Monolithic", "7.00.00.00"),
-        oddities: &[SettingsDoNothing, SlowEject],
+        oddities: &[SettingsDoNothing, SlowEject, ModeAtNextStart],
         ..DELL
     },
     Profile {
@@ -124,7 +144,7 @@ pub static PROFILES: &[Profile] = &[
         name: "lenovo-ami",
         model: "ThinkSystem SR655",
         oem: "Ami",
-        oddities: &[WholeOverrideOnly],
+        oddities: &[WholeOverrideOnly, AnyEtagNeeded],
         habits: tagged,
         ..LENOVO
     },
@@ -139,22 +159,10 @@ pub static PROFILES: &[Profile] = &[
     },
     Profile { name: "asrock-rack", manufacturer: "ASRockRack", oddities: &[WholeOverrideOnly], ..GENERIC },
     Profile { name: "cisco-ucs", manufacturer: "Cisco Systems Inc", oddities: &[ConsoleSlotsFirst], ..GENERIC },
-    Profile {
-        name: "fujitsu-irmc",
-        manufacturer: "FUJITSU",
-        oem: "ts_fujitsu",
-        oddities: &[CdByBootConfig, OnlySlotZeroBoots, NumericEtag],
-        habits: tagged,
-        ..GENERIC
-    },
-    Profile {
-        name: "huawei-ibmc",
-        manufacturer: "Huawei",
-        oem: "Huawei",
-        oddities: &[VmmControl, HttpsOnly],
-        habits: |bmc| (bmc.media_under_manager, bmc.require_if_match, bmc.tasks) = (true, true, true),
-        ..GENERIC
-    },
+    IRMC,
+    Profile { name: "fsas-irmc", manufacturer: "Fsas Technologies", oem: "Fsas", ..IRMC },
+    IBMC,
+    Profile { name: "xfusion-ibmc", manufacturer: "xFusion", oem: "xFusion", ..IBMC },
     Profile { name: "nokia", manufacturer: "Nokia", oddities: &[OverrideDropped, NeedsTransferParameters], ..GENERIC },
     // These are reported of several makers.
     Profile {

@@ -27,6 +27,10 @@ pub enum Place {
 /// Each allowed target, and what it really boots.
 fn targets(behaviour: &Behaviour) -> Vec<(&'static str, &'static str)> {
     let mut targets = ["None", "Pxe", "Hdd", "UefiHttp"].map(|target| (target, target)).to_vec();
+    if behaviour.has(TargetForEachMode) {
+        targets.retain(|(name, _)| *name != "Hdd");
+        targets.extend([("Hdd", "BiosHdd"), ("UefiHdd", "Hdd")]);
+    }
     let cd_is_physical = any(behaviour, &[CdByImport, CdByBootConfig, CdIsUsbCd]);
     targets.push(("Cd", if cd_is_physical { PHYSICAL_CD } else { "Cd" }));
     if any(behaviour, &[CdIsUsbCd, UsbCdIsPhysical]) {
@@ -93,6 +97,9 @@ pub fn document(service: &Service, server: &Server, place: Place) -> Value {
             }
         }
     }
+    if let Some(properties) = document.as_object_mut().filter(|_| behaviour.has(TargetForEachMode)) {
+        properties.retain(|name, _| !name.starts_with(MODE));
+    }
     if idle && let Value::Object(written) = service.marks.with(server, |left| left.idle_settings.clone()) {
         written.into_iter().for_each(|(name, value)| document[name] = value);
     }
@@ -130,6 +137,14 @@ pub fn change(service: &Service, server: &Server, place: Place, changes: &Map<St
         _ => {}
     }
     let mut boot = changed(behaviour, shown(service, server), properties)?;
+    let mode = server.boot_override().mode;
+    if behaviour.has(ModeAtNextStart) && boot.mode != mode {
+        let mut machine = server.machine();
+        if machine.next_mode.is_some() {
+            return Err(Reply::error_of("IDRAC.2.8", 400, "SYS011", "A change is already waiting for the next start."));
+        }
+        machine.next_mode = Some(std::mem::replace(&mut boot.mode, mode));
+    }
     if own_override(service, server) && (boot.enabled == "Disabled" || boot.target == "None") {
         server.machine().boot_override.mode = boot.mode;
         return Ok(Reply::empty(204));

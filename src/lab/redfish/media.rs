@@ -17,6 +17,8 @@ enum Kind {
     Reserved,
     /// Looks like a CD, and cannot be written.
     ReadOnly,
+    /// Offers the action, and answers it with 405.
+    NotAllowed,
     /// Takes an image that no boot finds.
     Unbootable,
 }
@@ -34,7 +36,8 @@ fn slots(behaviour: &Behaviour) -> &'static [Slot] {
             ("EXT1", Cd),
             ("EXT2", Cd),
         ],
-        odd if odd.has(ConsoleSlotsFirst) => &[("0", ReadOnly), ("1", Reserved), ("2", Cd)],
+        odd if odd.has(ConsoleSlotsFirst) => &[("0", ReadOnly), ("1", Reserved), ("2", NotAllowed), ("3", Cd)],
+        odd if odd.has(NoSlots) => &[],
         odd if odd.has(OnlySlotOneBoots) => &[("2", Unbootable), ("1", Cd)],
         odd if odd.has(OnlySlotZeroBoots) => &[("1", Unbootable), ("0", Cd)],
         odd if odd.has(VmmControl) => &[("CD", Cd)],
@@ -159,8 +162,8 @@ fn document(service: &Service, server: &Server, (id, kind): Slot, stale: bool) -
         "ConnectedVia": if held.is_some() { "URI" } else { "NotConnected" },
     });
     if behaviour.has(VmmControl) {
-        let target = format!("{path}/Oem/Huawei/Actions/VirtualMedia.VmmControl");
-        document["Oem"] = json!({"Huawei": {"Actions": {"#VirtualMedia.VmmControl": {"target": target}}}});
+        let target = format!("{path}/Oem/{}/Actions/VirtualMedia.VmmControl", behaviour.oem);
+        document["Oem"] = json!({behaviour.oem: {"Actions": {"#VirtualMedia.VmmControl": {"target": target}}}});
     } else if !behaviour.media_by_patch && kind != Kind::ReadOnly {
         let ejects = held.is_some() || !behaviour.has(ImageLingers);
         for action in std::iter::once("VirtualMedia.InsertMedia").chain(ejects.then_some("VirtualMedia.EjectMedia")) {
@@ -183,6 +186,7 @@ async fn change(service: Arc<Service>, server: Server, (id, kind): Slot, image: 
         (Kind::Reserved | Kind::ReadOnly, Some(_)) => {
             return Err(Reply::error(400, "ActionNotSupported", "The slot is reserved."));
         }
+        (Kind::NotAllowed, _) => return Err(Reply::error(405, "OperationNotAllowed", "The slot takes no request.")),
         (Kind::Floppy | Kind::Reserved | Kind::ReadOnly, None) => {}
         (Kind::Unbootable, image) => marks.with(&server, |left| left.unbootable_image = image),
         (Kind::Cd, Some(url)) if refuses_protocol(&url) => {
@@ -195,6 +199,9 @@ async fn change(service: Arc<Service>, server: Server, (id, kind): Slot, image: 
         (Kind::Cd, Some(url)) => {
             server.insert(&url, behaviour.fetches_media).await.map_err(|error| match error {
                 InsertError::Occupied => Reply::error(409, "ResourceInUse", "The slot already holds an image."),
+                InsertError::Fetch(reason) if behaviour.oem == "Dell" => {
+                    Reply::error_of("IDRAC.2.8", 500, "RAC0904", format!("Cannot reach {url}: {reason}."))
+                }
                 InsertError::Fetch(reason) => {
                     Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
                 }

@@ -77,6 +77,9 @@ impl Request {
         if !behaviour.require_if_match {
             return self.read(document);
         }
+        if behaviour.has(Oddity::AnyEtagNeeded) {
+            return self.read(document);
+        }
         if behaviour.has(Oddity::NumericEtag) {
             document["@odata.etag"] = digest(&document).into();
             return self.read(document);
@@ -100,6 +103,9 @@ impl Request {
             Some(tag) if is_current(tag) => Ok(changes),
             None if behaviour.has(Oddity::EtagRefused) => Ok(changes),
             Some(_) => Err(Reply::error(412, "PreconditionFailed", "The ETag is not the resource's current one.")),
+            None if behaviour.has(Oddity::AnyEtagNeeded) => {
+                Err(Reply::error_of("Ami.1.0", 400, "PreconditionHeaderMissing", "The request needs a header."))
+            }
             None => Err(Reply::error(428, "PreconditionRequired", "The request needs an If-Match header.")),
         }
     }

@@ -10,12 +10,12 @@ use super::{
 };
 use crate::{
     lifecycle::{
-        Contact, Effect, Need, Power, PowerRequest, Ramdisk,
+        Contact, Effect, Host, Need, Power, PowerRequest, Ramdisk,
         cd::{self, Cd},
         conditions,
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         power,
-        record::{AgentBoot, CdStep, NetworkBoot, Stranger},
+        record::{AgentBoot, CdStep, Claim, NetworkBoot, Stranger},
         schedule::after,
         setback,
     },
@@ -58,9 +58,10 @@ pub(super) fn ready<'a>(pass: Pass<'a>, machine: &Verified, ramdisk: &Ramdisk, w
     let contact = still_there(pass, machine, ramdisk, boot, working)?;
 
     let Some(claim) = &host.record.claim else { return pass.advance(end_boot) };
-    let proof = recognition::judge(claim, &contact.call.identity);
-    if let Proof::Stranger(message) = proof {
-        let stranger = Stranger { generation: host.generation, message, restart: boot.was_on };
+    let proof = recognition::judge(claim, &contact.call.identity, recognition::confirms_boot_mac(host));
+    let doubtful = matches!(proof, Proof::Doubted(_));
+    if let Proof::Stranger(message) | Proof::Doubted(message) = proof {
+        let stranger = Stranger { generation: host.generation, message, restart: boot.was_on, doubtful };
         return pass.advance(|host| host.record.stranger = Some(stranger));
     }
     if recognition::fingerprint(&contact.call.identity).macs != claim.agent_macs {
@@ -112,7 +113,24 @@ fn first_call<T>(pass: Pass, machine: &Verified, ramdisk: &Ramdisk, boot: &Agent
             }
         ),
     };
-    setback::suffer(pass, &message, end_boot)
+    if !may_have_restarted_a_stranger(pass.host, boot) {
+        return setback::suffer(pass, &message, end_boot);
+    }
+    let message = format!(
+        "{message}. Check spec.bmc.address too: its server was running, and is not restarted again until the spec is \
+         edited"
+    );
+    pass.advance(|host| {
+        end_boot(host);
+        host.record.stranger = Some(Stranger { generation: host.generation, message, restart: true, doubtful: false });
+    })
+}
+
+/// iPXE sends a server with another MAC to its disk, so no agent is there to give a wrong address away.
+fn may_have_restarted_a_stranger(host: &Host, boot: &AgentBoot) -> bool {
+    let Some(NetworkBoot::Ipxe { mac: Some(mac) }) = boot.network else { return false };
+    let has_it = |claim: &Claim| claim.fingerprint.macs.contains(&mac) || claim.agent_macs.contains(&mac);
+    boot.was_on && !boot.fetched && !host.record.claim.as_ref().is_some_and(has_it)
 }
 
 fn never_fetched(network: Option<NetworkBoot>) -> String {
@@ -207,6 +225,9 @@ pub fn dismiss(pass: Pass, machine: &Verified) -> Flow {
         }
         // Deleting an object raises its generation too, and that is no edit.
         Some(stranger) if stranger.generation != pass.host.generation && !pass.host.deleted => {
+            pass.advance(|host| host.record.stranger = None)
+        }
+        Some(stranger) if stranger.doubtful && recognition::confirms_boot_mac(pass.host) => {
             pass.advance(|host| host.record.stranger = None)
         }
         _ => Continue(()),

@@ -11,7 +11,7 @@ use crate::{
     lifecycle::{
         Contact, Decision, Host, ORDER_LIFE, Observed, Ramdisk, conditions,
         decision::{Flow, Pass, Retry, Verified, fail},
-        record::{AgentBoot, AgentJob},
+        record::{AgentBoot, AgentJob, NetworkBoot},
         schedule::after,
         setback,
     },
@@ -116,13 +116,18 @@ impl Ready<'_> {
     /// The annotation names a MAC, so that a copy of the manifest confirms no other machine.
     pub fn may_touch_disks(&self, host: &Host) -> Flow {
         let macs = recognition::fingerprint(&self.contact.call.identity).macs;
-        let confirmed = host.annotation(names::CONFIRMED_MACHINE).and_then(|mac| mac.parse::<Mac>().ok());
-        if self.proven || confirmed.is_some_and(|mac| macs.contains(&mac)) {
+        if self.proven || recognition::confirmed_mac(host).is_some_and(|mac| macs.contains(&mac)) {
             return Continue(());
         }
+        let by_ipxe = matches!(host.network_boot(), Some(NetworkBoot::Ipxe { .. }));
         let message = format!(
-            "the BMC reports nothing that the agent could be compared with, so no disk is touched; if this is the \
+            "the BMC reports nothing that the agent could be compared with, so no disk is touched; {}if this is the \
              server meant, add the annotation {}={}",
+            if by_ipxe {
+                "under iPXE nothing shows that spec.bootMACAddress is of this BMC's server, so check that, and "
+            } else {
+                ""
+            },
             names::CONFIRMED_MACHINE,
             macs.first().map_or("MAC".into(), Mac::to_string)
         );

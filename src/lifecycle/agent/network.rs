@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use crate::{
     api::{OperationalStatus, State, names},
     identity::{BmcAddress, BootMethod, Mac},
     lifecycle::{
-        Host,
+        Host, Ramdisk,
         record::{CdStep, NetworkBoot},
+        schedule::after,
     },
 };
 
@@ -43,11 +46,17 @@ impl Host {
         if waits && self.is_at_work() { self.ipxe_macs() } else { BTreeSet::new() }
     }
 
+    /// A pass ends such a boot, but only if its BMC answers.
+    pub fn boot_is_overdue(&self, ramdisk: &Ramdisk, now: Timestamp) -> bool {
+        self.record.agent.as_ref().and_then(|boot| boot.started).is_some_and(|at| now > after(at, ramdisk.boot_limit))
+    }
+
     /// The record of a host that is set aside, edited or moved may name a boot that nobody is waiting for.
     fn is_at_work(&self) -> bool {
         matches!(self.state(), State::Inspecting | State::Provisioning | State::Deprovisioning)
             && self.annotation(names::PAUSED).is_none()
             && self.status.operational_status != OperationalStatus::Detached
+            && !self.spec.externally_provisioned
             && self.defect.is_none()
             && !self.record.restored
             && self.record.claim.as_ref().is_some_and(|claim| claim.target == self.target())

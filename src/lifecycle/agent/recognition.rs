@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
+    api::names,
     identity::{Comparison, Fingerprint, Mac},
     lifecycle::{Host, Observed, record::Claim},
     protocol::Identity,
@@ -14,9 +15,12 @@ pub enum Proof {
     /// The BMC and the agent have no kind of identifier in common.
     Wanting,
     Stranger(String),
+    /// It has the boot MAC, and only an IPMI GUID speaks against it. Some BMCs have one of their own.
+    Doubted(String),
 }
 
-pub fn judge(claim: &Claim, identity: &Identity) -> Proof {
+/// `confirmed` is whether the user vouches for the boot MAC.
+pub fn judge(claim: &Claim, identity: &Identity, confirmed: bool) -> Proof {
     let (bmc, agent) = (&claim.fingerprint, fingerprint(identity));
     // A placeholder, as some tools write for "unknown", names no NIC.
     let boot_mac = claim.target.boot_mac.filter(|mac| mac.identifies_a_machine());
@@ -30,14 +34,21 @@ pub fn judge(claim: &Claim, identity: &Identity) -> Proof {
     }
     // BMCs list only some NICs, so with the boot MAC found the lists need not overlap.
     let beside_macs = || bmc.compare(&Fingerprint { macs: BTreeSet::new(), ..agent.clone() });
-    match bmc.compare(&agent) {
-        Comparison::Same => Proof::Same,
-        Comparison::Different if boot_mac.is_some() && beside_macs() == Comparison::Same => Proof::Same,
-        Comparison::Different => Proof::Stranger(format!(
+    match (bmc.compare(&agent), boot_mac) {
+        (Comparison::Same, _) => Proof::Same,
+        (Comparison::Different, Some(_)) if beside_macs() == Comparison::Same => Proof::Same,
+        (Comparison::Different, Some(_)) if claim.target.is_ipmi() && confirmed => Proof::Same,
+        (Comparison::Different, Some(mac)) if claim.target.is_ipmi() => Proof::Doubted(format!(
+            "the agent started on a machine ({agent}) whose UUID is not the BMC's GUID ({bmc}), so its disks are left \
+             alone; check spec.bmc.address and spec.bootMACAddress. If they are of one server, add the annotation \
+             {}={mac}",
+            names::CONFIRMED_MACHINE
+        )),
+        (Comparison::Different, _) => Proof::Stranger(format!(
             "the agent started on another machine ({agent}) than the BMC describes ({bmc}), so its disks are left \
              alone; check spec.bmc.address and spec.bootMACAddress"
         )),
-        Comparison::Incomparable => Proof::Wanting,
+        (Comparison::Incomparable, _) => Proof::Wanting,
     }
 }
 
@@ -45,7 +56,16 @@ pub fn judge(claim: &Claim, identity: &Identity) -> Proof {
 pub fn found_macs(host: &Host, seen: &Observed, claim: &Claim) -> Option<BTreeSet<Mac>> {
     let boot = host.record.agent.as_ref().filter(|boot| !boot.over && !host.replacing_hardware())?;
     let identity = &boot.contact(seen)?.call.identity;
-    (!matches!(judge(claim, identity), Proof::Stranger(_))).then(|| fingerprint(identity).macs)
+    matches!(judge(claim, identity, confirms_boot_mac(host)), Proof::Same | Proof::Wanting)
+        .then(|| fingerprint(identity).macs)
+}
+
+pub fn confirmed_mac(host: &Host) -> Option<Mac> {
+    host.annotation(names::CONFIRMED_MACHINE)?.parse().ok()
+}
+
+pub fn confirms_boot_mac(host: &Host) -> bool {
+    confirmed_mac(host).is_some_and(|mac| host.target().boot_mac == Some(mac))
 }
 
 pub fn fingerprint(identity: &Identity) -> Fingerprint {
@@ -86,15 +106,17 @@ mod tests {
                 system: String::new(),
                 only_system: true,
                 fingerprint: Fingerprint::new(bmc.0, bmc.1, bmc.2.iter().copied()),
+                has_unlisted_macs: false,
                 agent_macs: BTreeSet::new(),
                 inherited: false,
             };
             let macs = agent.2.iter().map(|mac| mac.to_string()).collect();
             let identity = Identity { uuid: agent.0.into(), serial: agent.1.into(), macs, booted_by: Firmware::Uefi };
-            let found = match judge(&claim, &identity) {
+            let found = match judge(&claim, &identity, true) {
                 Proof::Same => "same",
                 Proof::Wanting => "wanting",
                 Proof::Stranger(_) => "stranger",
+                Proof::Doubted(_) => "doubted",
             };
             assert_eq!(found, expected, "boot MAC {boot_mac:?}, BMC {bmc:?}, agent {agent:?}");
         }

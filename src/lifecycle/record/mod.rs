@@ -15,7 +15,7 @@ use super::PowerRequest;
 use crate::{
     api::{CustomDeploy, Image},
     identity::{
-        BmcAddress, BmcHost, Fingerprint, Key, Mac, ObjectName, Uid,
+        BmcAddress, BmcHost, Fingerprint, Key, Mac, ObjectName, Protocol, Uid,
         claims::{Holder, Machine},
     },
 };
@@ -56,6 +56,9 @@ pub struct Record {
     /// The live ISO of `operation` or `os` is fetched by the server's firmware, so no CD is ours.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub iso_by_http: bool,
+    /// Where that live ISO comes from, if not from its own URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub iso_mirror: Option<String>,
     /// The collections that the BMC withheld from the last inspection.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uninspected: Vec<String>,
@@ -114,6 +117,9 @@ pub struct Claim {
     pub system: String,
     pub only_system: bool,
     pub fingerprint: Fingerprint,
+    /// The fingerprint has MACs that only adapters show.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unlisted_macs: bool,
     /// Kept apart from the fingerprint, which is what the BMC and the agent are both compared with.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub agent_macs: BTreeSet<Mac>,
@@ -261,6 +267,10 @@ impl Target {
     pub fn keys(&self) -> Vec<Key> {
         let endpoint = self.address.parse().ok().map(|address| Key::of_address(&address));
         self.boot_mac.and_then(Key::of_mac).into_iter().chain(endpoint).collect()
+    }
+
+    pub fn is_ipmi(&self) -> bool {
+        self.address.parse().is_ok_and(|address: BmcAddress| address.protocol == Protocol::Ipmi)
     }
 }
 

@@ -170,13 +170,16 @@ pub struct AgentJob {
     pub since: Timestamp,
 }
 
-/// The agent showed that the server is not the one that the spec means.
+/// A boot of the agent showed that the server is not, or may not be, the one that the spec means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stranger {
     pub generation: i64,
     pub message: String,
     /// We stopped it, and have yet to start it again.
     pub restart: bool,
+    /// The user can overrule it, by confirming the boot MAC.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
 }
 
 /// The last failure of inspection or cleaning.

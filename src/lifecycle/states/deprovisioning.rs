@@ -62,7 +62,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         }
         host.record.os = None;
         (host.record.os_in_doubt, host.record.no_loader) = (false, false);
-        (host.record.operation, host.record.iso_by_http) = (None, false);
+        (host.record.operation, host.record.iso_by_http, host.record.iso_mirror) = (None, false, None);
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;
         reboot::discard(host);

@@ -7,7 +7,7 @@ use crate::{
     api::{ErrorType, Image, State},
     identity::BootMethod,
     lifecycle::{
-        Decision, Effect, Host, Power, agent, cd,
+        CdTarget, Decision, Effect, Host, Power, agent, cd,
         decision::{Flow, Pass, Retry, Verified, fail},
         power,
     },
@@ -48,11 +48,15 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
 fn boot_the_iso_again(pass: Pass, machine: &Verified) -> Flow {
     let (done, activity) = (&pass.host.status.provisioning, "Setting the server to boot from the ISO");
     match &done.image {
-        _ if !pass.host.record.iso_by_http => {
-            cd::tend(pass, machine, Effect::BootFromCdIfInserted(done.boot_mode.unwrap_or_default()), activity)
-        }
+        _ if !pass.host.record.iso_by_http => cd::tend(
+            pass,
+            machine,
+            Effect::BootFromCdIfInserted(done.boot_mode.unwrap_or_default(), CdTarget::of(pass.host)),
+            activity,
+        ),
         Some(image) if image.is_live_iso() && machine.address.boot == BootMethod::UefiHttp => {
-            pass.require(machine, Effect::BootFromUrl { url: image.url.clone() }, activity)
+            let url = pass.host.record.iso_mirror.as_ref().unwrap_or(&image.url).clone();
+            pass.require(machine, Effect::BootFromUrl { url }, activity)
         }
         _ => Continue(()),
     }

@@ -157,6 +157,8 @@ impl Bench {
                 }
                 Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Inventory::default())),
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
+                Decision::Observe(Need::IsoMirror { .. }) => seen.iso_mirror = Some(Ok(None)),
+                Decision::Observe(Need::Cached { .. }) => seen.cached = Some(true),
                 Decision::Observe(Need::ConfigDrive) => seen.config_drive = Some(Ok(1)),
                 Decision::Observe(Need::Image { image, .. }) => {
                     let packed = PackedImage { id: "i".into(), disk_bytes: 1, data_bytes: 1, sector_bytes: None };
@@ -248,6 +250,7 @@ impl Server {
             power: if self.on { Power::On } else { Power::Off },
             health: None,
             fingerprint: Fingerprint::new("", "S1", []),
+            listed_macs: Default::default(),
             complete: !matches!(query, Query::Glance(_)),
         })
     }
@@ -255,7 +258,7 @@ impl Server {
     fn perform(&mut self, effect: &Effect) -> Result<(), BmcFailure> {
         let refusal = Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
         match effect {
-            Effect::BootFromCd(_) if self.refuses_override => return refusal,
+            Effect::BootFromCd(..) if self.refuses_override => return refusal,
             Effect::Power(PowerRequest::Shutdown) if self.refuses_a_second_shutdown && !self.requests.is_empty() => {
                 return refusal;
             }
@@ -276,7 +279,7 @@ impl Server {
             Effect::Restart { .. } => self.restarts += 1,
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
-            Effect::BootFromCd(_) | Effect::BootFromCdIfInserted(_) => self.boots_from_cd = true,
+            Effect::BootFromCd(..) | Effect::BootFromCdIfInserted(..) => self.boots_from_cd = true,
             Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => {
                 (self.boots_from_cd, self.boots_from_network) = (true, true)
             }

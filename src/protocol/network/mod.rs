@@ -81,9 +81,17 @@ pub struct Network {
     pub link: String,
     pub addressing: Addressing,
     pub routes: Vec<Route>,
-    /// Name servers and domains that come with a lease are not used.
     #[serde(default)]
-    pub ignores_dns: bool,
+    pub ignored: Ignored,
+}
+
+/// What comes with a lease or a router's advertisement, and is not used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ignored {
+    /// Name servers and domains.
+    pub dns: bool,
+    pub default_route: bool,
+    pub other_routes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

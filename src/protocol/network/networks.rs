@@ -55,7 +55,7 @@ fn read(network: &document::Network, links: &[Link]) -> Result<Network, Fault> {
     if let Some(gateway) = family.gateway("gateway", &network.gateway)? {
         routes.push(Route { to: Cidr::everywhere(gateway), gateway: Some(gateway), metric: None });
     }
-    Ok(Network { link, addressing, routes, ignores_dns: false })
+    Ok(Network { link, addressing, routes, ignored: Default::default() })
 }
 
 fn route(route: &document::Route, family: Family) -> Result<Route, Fault> {

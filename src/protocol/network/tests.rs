@@ -37,7 +37,7 @@ fn cidr(text: &str) -> Cidr {
 fn a_vlan_on_a_bond_is_read_whole_and_survives_the_boot_media() {
     let link = |id: &str, mtu, kind| Link { id: id.into(), mtu, kind };
     let network =
-        |link: &str, addressing, routes| Network { link: link.into(), addressing, routes, ignores_dns: false };
+        |link: &str, addressing, routes| Network { link: link.into(), addressing, routes, ignored: Ignored::default() };
     let route = |to, gateway: &str, metric| Route { to: cidr(to), gateway: gateway.parse().ok(), metric };
     let bond = Bond {
         members: vec!["a".into(), "b".into()],

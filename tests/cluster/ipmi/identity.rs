@@ -66,7 +66,7 @@ async fn a_running_host_changes_protocol_with_no_reboot_and_never_writes_to_a_st
     for address in [own.address(), bmc.address(0), own.address()] {
         host.edit(at(&address)).await;
         host.reaches("provisioned").await;
-        assert_eq!(host.record().await["claim"]["target"]["address"], address);
+        assert_eq!(host.record().await["claim"]["address"], address);
     }
     assert_eq!((server.writes(), server.boots()), before);
 

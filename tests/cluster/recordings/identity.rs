@@ -28,7 +28,16 @@ async fn the_server_is_told_from_the_other_systems() {
         }
         let failure = Rig::new(tree.tree().failing(&uri(SYSTEM), 503)).bmc.read(&Query::Locate).await.unwrap_err();
         assert!(failure.message.contains("answered 503"), "{other} must not stand in for a busy server: {failure}");
+        let refused = Rig::new(tree.tree().failing(&uri(SYSTEM), 500)).bmc.read(&Query::Locate).await;
+        assert!(refused.is_err(), "{other} must not stand in for a server that fails: {refused:?}");
     }
+
+    let dgx = Sample::changed(|tree| {
+        tree.add("Systems", "phantom", resettable());
+        tree.edit(SYSTEM, json!({ "Model": "DGXH100" }));
+    });
+    let reading = Rig::new(dgx.tree().failing(&uri("Systems/phantom"), 500)).bmc.read(&Query::Locate).await;
+    assert_eq!(reading.unwrap().system, uri(SYSTEM));
 }
 
 #[tokio::test]
@@ -61,6 +70,53 @@ async fn a_partial_reading_is_the_same_machine_or_an_error() {
     assert_eq!(held.compare(&rig.check().await.unwrap()), Comparison::Same);
     rig.replay.replace(without(2));
     assert_eq!(held.compare(&rig.check().await.unwrap()), Comparison::Same);
+}
+
+#[tokio::test]
+async fn adapters_that_fail_while_the_server_is_off_leave_it_to_its_uuid() {
+    let tree = Sample::changed(|tree| tree.edit(SYSTEM, json!({ "EthernetInterfaces": null }))).tree();
+    let rig = Rig::new(tree.clone());
+    let held = rig.register().await;
+    rig.replay.replace(tree.failing(&uri(ADAPTERS), 403).failing(&uri(&format!("{FUNCTIONS}/1")), 403));
+    let found = rig.check().await.unwrap();
+    assert!(found.macs.is_empty() && held.compare(&found) == Comparison::Same, "{found:?}");
+}
+
+/// Each host registers on a tree with no adapters, as all did before those were read.
+#[tokio::test]
+async fn macs_from_another_source_make_no_stranger_of_a_server_and_hide_no_twin() {
+    let mut world = World::new().await;
+    let without_adapters = Sample::changed(|tree| {
+        tree.remove(ADAPTERS);
+        tree.remove(&format!("{NICS}/2"));
+    });
+    let only_adapters = Sample::changed(|tree| tree.remove(NICS));
+    let replay = Replay::start(without_adapters.tree(), world.loopback, None).unwrap();
+    let spec = json!({ "online": true, "bmc": { "address": replay.address(), "credentialsName": "bmc" } });
+    let host = world.create("host", spec).await;
+    host.reaches("available").await;
+
+    replay.replace(only_adapters.tree());
+    world.restart();
+    host.annotate("inspect.metal3.io", Some("")).await;
+    host.until("the adapter's NICs", |host| host["status"]["hardware"].to_string().contains("cd:03")).await;
+    host.reaches("available").await;
+
+    let twin = serde_json::to_string(&only_adapters.0).unwrap().replace(":AB:CD:", ":AB:EE:");
+    replay.replace(Sample(serde_json::from_str(&twin).unwrap()).tree());
+    host.annotate("inspect.metal3.io", Some("")).await;
+    host.until("a mismatch", |host| text(&host["status"]["errorMessage"]).contains("leads to another machine")).await;
+}
+
+#[tokio::test]
+async fn the_link_to_the_bmc_is_no_key_even_where_it_is_the_only_nic() {
+    let tree = Sample::changed(|tree| {
+        tree.remove(ADAPTERS);
+        tree.remove(&format!("{NICS}/2"));
+        tree.edit(&format!("{NICS}/1"), json!({ "Links": { "HostInterface": link("Host") } }));
+    });
+    let reading = Rig::new(tree.tree()).bmc.read(&Query::Locate).await.unwrap();
+    assert_eq!((reading.fingerprint.macs.len(), reading.listed_macs.len()), (0, 1));
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ async fn expand_is_used_as_it_is_offered_and_dropped_where_it_fails() {
     assert_eq!((expected.hardware.nics.len(), expanding(&plain.replay.requests())), (23, 0));
 
     let mut ami = many_nics();
-    ami.edit("", json!({ "Oem": { "Ami": {} } }));
+    ami.edit("", json!({ "Oem": { "Ami": { "RtpVersion": "1.8" } } }));
     // Only the last member has a permanent address, so the first shows no loss.
     let mut late_loss = many_nics();
     late_loss.edit(&format!("{NICS}/29"), json!({ "MACAddress": null, "PermanentMACAddress": mac(29) }));
@@ -60,6 +60,10 @@ async fn expand_is_used_as_it_is_offered_and_dropped_where_it_fails() {
         let check = rig.requests_for(rig.check()).await;
         assert_eq!((check.len(), expanding(&check)), if works { (2, 1) } else { (24, 0) }, "{bmc}: {check:?}");
     }
+    let mut null_first = many_nics();
+    null_first.body(&format!("{NICS}/1"))["MACAddress"] = json!(null);
+    let lossy = Rig::new(null_first.tree().expanding(Expansion::Without(&["MACAddress"])));
+    assert_eq!(lossy.inspect().await.hardware.nics.len(), 22);
     assert_eq!(Rig::new(many_nics().tree().expanding(Expansion::Ignored)).inspect().await, expected);
 }
 

@@ -8,6 +8,7 @@ use super::rig::*;
 use crate::support::*;
 
 const CONTROLLER: &str = "198.18.0.1";
+const CONTROLLER_V6: &str = "fd18::1";
 const GREETING: &str = "STARTED-FROM-DISK";
 
 #[test]
@@ -44,6 +45,25 @@ fn uefi_http() {
     });
 }
 
+/// No IPv4 at all. The agent's VLAN comes from nmstate, and its other address from DHCPv6.
+#[test]
+fn ipxe_on_ipv6_alone_with_nmstate() {
+    in_turn(async {
+        let site = Site::new("server-ipv6.conf").await;
+        let nmstate = format!(
+            "interfaces:
+             - {{name: lan, mac-address: '{}', ipv6: {{enabled: true, dhcp: true, autoconf: false}}}}
+             - {{name: lan.7, type: vlan, vlan: {{base-iface: lan, id: 7}},
+                 ipv6: {{enabled: true, address: [{{ip: 'fd18:7::55', prefix-length: 64}}]}}}}",
+            mac(&site.bmc)
+        );
+        site.world.put_secret("net", json!({ "nmstate": nmstate })).await;
+        let nics = site.install_with("redfish", json!({ "preprovisioningNetworkDataName": "net" })).await;
+        let leased = |nic: &Value| text(&nic["ip"]).strip_prefix("fd18::").is_some_and(|rest| !rest.contains(':'));
+        assert!(items(&nics).iter().any(leased) && nics.to_string().contains("fd18:7::55"), "{nics}");
+    });
+}
+
 fn in_turn(test: impl Future<Output = ()>) {
     let _turn = tokio::runtime::Runtime::new().unwrap().block_on(turn());
     isolated(test);
@@ -57,8 +77,13 @@ struct Site {
 
 impl Site {
     async fn new(config: &str) -> Self {
+        let (controller, subnet) = if config.contains("ipv6") {
+            (format!("[{CONTROLLER_V6}]"), format!("{CONTROLLER_V6}/64 nodad"))
+        } else {
+            (CONTROLLER.into(), format!("{CONTROLLER}/24"))
+        };
         shell(&format!(
-            "ip link add lan up type bridge; ip address add {CONTROLLER}/24 dev lan
+            "ip link add lan up type bridge; ip address add {subnet} dev lan
              ip tuntap add tap0 mode tap; ip link set tap0 master lan up"
         ));
         let mut world = World::stopped().await;
@@ -72,15 +97,18 @@ impl Site {
         }
         let adapted = |file: &str| {
             let shipped = fs::read_to_string(root().join("config/netboot").join(file)).unwrap();
-            let ours = shipped.replace("192.0.2.2:", &format!("{CONTROLLER}:")).replace("192.0.2.", "198.18.0.");
+            let ours = shipped
+                .replace("192.0.2.2:", &format!("{controller}:"))
+                .replace("192.0.2.", "198.18.0.")
+                .replace("2001:db8::", "fd18::");
             ours.replace("eth1", "lan").replace("/srv/tftp", tftp.to_str().unwrap())
         };
         fs::write(tftp.join("boot.ipxe"), adapted("boot.ipxe")).unwrap();
         fs::write(dir.join(config), adapted(config)).unwrap();
         let dhcp = vec![dnsmasq(&mut Command::new(server_program("dnsmasq")), &dir, config)];
 
-        let loopback = std::mem::replace(&mut world.loopback, format!("{CONTROLLER}:0").parse().unwrap());
-        let flags = ["--network-boot", "--http-listen", &format!("{CONTROLLER}:8080")];
+        let loopback = std::mem::replace(&mut world.loopback, format!("{controller}:0").parse().unwrap());
+        let flags = ["--network-boot", "--http-listen", &format!("{controller}:8080")];
         world.start_serving(&root().join("target/ramdisk"), &flags);
         world.loopback = loopback;
         let qemu = QemuSpec { tap: Some("tap0".into()), ..QemuSpec::new(dir.join("vm")) };
@@ -103,13 +131,19 @@ impl Site {
     }
 
     async fn install(&self, scheme: &str, mode: &str) {
+        let nics = self.install_with(scheme, json!({ "bootMode": mode })).await;
+        assert!(text(&nics[0]["ip"]).starts_with("198.18.0."), "{nics}");
+    }
+
+    /// Gives the NICs that the agent found.
+    async fn install_with(&self, scheme: &str, changes: Value) -> Value {
         let address = at(&self.bmc.address(0).replace("redfish-virtualmedia", scheme));
-        let changes = with(with(address, self.world.image("disk.raw")), json!({ "bootMode": mode }));
+        let changes = with(with(address, self.world.image("disk.raw")), changes);
         let host = self.world.create("host", with(spec(&self.bmc), changes)).await;
         let status = reaches(&host, "provisioned").await;
-        assert!(text(&status["hardware"]["nics"][0]["ip"]).starts_with("198.18.0."), "{status}");
         self.has_greeted(1).await;
         disk::assert_holds(&self.bmc.server(0).disk(0), &self.world.dir.path().join("disk.raw"));
+        status["hardware"]["nics"].clone()
     }
 
     /// As a server whose own boot order has the network first.
@@ -137,7 +171,7 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let logs = ["server.conf", "proxy.conf", "own"].map(|config| self.log(config)).concat();
+            let logs = ["server.conf", "server-ipv6.conf", "proxy.conf", "own"].map(|config| self.log(config)).concat();
             eprintln!("dnsmasq:\n{logs}\nThe console:\n{}", self.bmc.server(0).serial_log());
         }
     }

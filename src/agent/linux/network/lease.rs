@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::plan::{Asking, option, words};
-use crate::protocol::network::{Cidr, Route, is_a_host};
+use crate::protocol::network::{Cidr, Ignored, Route, is_a_host};
 
 /// Hands each event to the agent through the client's standard output. No variable can hold the separator.
 pub const HOOK: &str = r#"#!/bin/sh
@@ -92,8 +92,10 @@ pub fn hostname(text: &str) -> Option<String> {
 
 impl Lease {
     pub fn as_asked(&self, asking: &Asking) -> Self {
-        let lease = Self { routes: [&*self.routes, &asking.routes].concat(), ..self.clone() };
-        if asking.ignores_dns { Self { dns: Vec::new(), search: Vec::new(), ..lease } } else { lease }
+        let Ignored { dns, default_route, other_routes } = asking.ignored;
+        let kept = self.routes.iter().filter(|route| if route.to.prefix == 0 { !default_route } else { !other_routes });
+        let lease = Self { routes: kept.chain(&asking.routes).cloned().collect(), ..self.clone() };
+        if dns { Self { dns: Vec::new(), search: Vec::new(), ..lease } } else { lease }
     }
 
     /// `rank` is its metric in the main table, and the number of a table that holds its routes alone.
@@ -186,6 +188,19 @@ mod tests {
         assert_eq!(resolv_conf(&[], &[], &[&lease]), "nameserver 2001:db8::53\nsearch a.example\noptions timeout:2\n");
         variables[0].1 = "EXPIRE6";
         assert_eq!(through_the_hook("", &variables), Some(Change::Lost));
+    }
+
+    #[test]
+    fn routes_that_the_settings_ignore_are_dropped() {
+        let lease = lease(&[("router", "192.0.2.1"), ("staticroutes", "10.1.0.0/16 192.0.2.9")]);
+        for (default_route, other_routes, kept) in
+            [(false, false, &[16, 0][..]), (true, false, &[16]), (true, true, &[])]
+        {
+            let (family, ignored) =
+                (crate::protocol::network::Family::V4, Ignored { dns: false, default_route, other_routes });
+            let routes = lease.as_asked(&Asking { interface: "a".into(), family, routes: Vec::new(), ignored }).routes;
+            assert_eq!(Vec::from_iter(routes.iter().map(|route| route.to.prefix)), kept);
+        }
     }
 
     #[test]

@@ -131,6 +131,7 @@ impl Keeper {
             Step::Slaac { interface, on } => {
                 self.sysctl(&format!("ipv6/conf/{interface}/accept_ra"), if *on { "1" } else { "0" })
             }
+            Step::NoDefaultRouter { interface } => self.sysctl(&format!("ipv6/conf/{interface}/accept_ra_defrtr"), "0"),
             Step::Dhcp(asking) => {
                 self.dhcp.start(asking.clone());
                 Ok(())

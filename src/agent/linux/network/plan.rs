@@ -7,7 +7,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use crate::{
     agent::linux::ports::Port,
-    protocol::network::{Addressing, Bond, Family, Link, LinkKind, NetworkData, Route},
+    protocol::network::{Addressing, Bond, Family, Ignored, Link, LinkKind, Network, NetworkData, Route},
 };
 
 const USUAL_MTU: u16 = 1500;
@@ -22,6 +22,9 @@ pub enum Step {
         interface: String,
         on: bool,
     },
+    NoDefaultRouter {
+        interface: String,
+    },
     Dhcp(Asking),
 }
 
@@ -31,7 +34,7 @@ pub struct Asking {
     pub family: Family,
     /// The user's. They last as long as a lease does.
     pub routes: Vec<Route>,
-    pub ignores_dns: bool,
+    pub ignored: Ignored,
 }
 
 /// Each part is a number, an address, a kernel's word or an interface's name, and none of them can hold a space.
@@ -53,7 +56,12 @@ pub fn plan(data: Option<&NetworkData>, ports: &[Port]) -> Vec<Step> {
             plan.up(&port.name, data.is_none());
         }
         if data.is_none() && port.carrier {
-            let ask = |family| Asking { interface: port.name.clone(), family, routes: Vec::new(), ignores_dns: false };
+            let ask = |family| Asking {
+                interface: port.name.clone(),
+                family,
+                routes: Vec::new(),
+                ignored: Ignored::default(),
+            };
             plan.steps.extend([Family::V4, Family::V6].map(ask).map(Step::Dhcp));
         }
     }
@@ -156,10 +164,13 @@ impl<'a> Plan<'a> {
 
     fn networks(&mut self, data: &NetworkData, link: &Link, name: &str) {
         let networks = || data.networks.iter().enumerate().filter(|(_, network)| network.link == link.id);
-        self.up(
-            name,
-            networks().any(|(_, network)| matches!(network.addressing, Addressing::Slaac | Addressing::Dhcp6)),
-        );
+        let listening =
+            networks().find(|(_, network)| matches!(network.addressing, Addressing::Slaac | Addressing::Dhcp6));
+        // The kernel takes no other route from an advertisement unless it is told to.
+        if listening.is_some_and(|(_, network)| network.ignored.default_route) {
+            self.steps.push(Step::NoDefaultRouter { interface: name.to_owned() });
+        }
+        self.up(name, listening.is_some());
         let mut subnets = Vec::new();
         for (_, network) in networks() {
             if let Addressing::Static(cidr) = network.addressing {
@@ -182,9 +193,9 @@ impl<'a> Plan<'a> {
             let leased = || networks().map(|(_, network)| network).filter(|network| network.addressing == way);
             // An IPv6 route needs no address, so it has been set above.
             let routes = leased().filter(|_| way == Addressing::Dhcp4).flat_map(|network| network.routes.clone());
-            let (interface, ignores_dns) = (name.to_owned(), leased().any(|network| network.ignores_dns));
-            let asking = Asking { interface, family: way.family(), routes: routes.collect(), ignores_dns };
-            self.steps.extend(leased().next().map(|_| Step::Dhcp(asking)));
+            let (interface, family, routes) = (name.to_owned(), way.family(), routes.collect());
+            let ask = |first: &Network| Step::Dhcp(Asking { interface, family, routes, ignored: first.ignored });
+            self.steps.extend(leased().next().map(ask));
         }
     }
 }
@@ -235,10 +246,11 @@ networks:
     fn steps_of(data: Option<NetworkData>, ports: &[Port]) -> Vec<String> {
         let line = |step| match step {
             Step::Ip(arguments) => arguments.join(" "),
+            Step::NoDefaultRouter { interface } => format!("no default router on {interface}"),
             Step::Slaac { interface, on } => format!("slaac {interface} {on}"),
-            Step::Dhcp(Asking { interface, family, routes, ignores_dns }) => {
+            Step::Dhcp(Asking { interface, family, routes, ignored }) => {
                 let (six, dns) =
-                    (if family == Family::V6 { "6" } else { "" }, if ignores_dns { ", no DNS" } else { "" });
+                    (if family == Family::V6 { "6" } else { "" }, if ignored.dns { ", no DNS" } else { "" });
                 format!("dhcp{six} {interface} with {} routes{dns}", routes.len())
             }
         };

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::forms::{self, ENABLED, MODE, TARGET, allowable, is_in_mode};
 use crate::bmc::redfish::{Error, Redfish, Result, quirks::Vendor, reply::link, transport::TIMEOUT, write::Resource};
+use crate::lifecycle::CdTarget;
 
 const READ_BACK: Duration = Duration::from_secs(3);
 
@@ -42,8 +43,17 @@ impl Override {
         lists.find(|list| list.is_array()).unwrap_or(&Value::Null)
     }
 
-    pub fn cd_target(&self) -> &'static str {
-        self.vendor.cd_target(&self.system.body, self.allowable(TARGET))
+    pub fn cd_target(&self, named: Option<CdTarget>) -> &'static str {
+        match named {
+            Some(CdTarget::Cd) => "Cd",
+            Some(CdTarget::UsbCd) => "UsbCd",
+            None => self.vendor.cd_target(&self.system.body, self.allowable(TARGET)),
+        }
+    }
+
+    /// The mode that the BMC can show before the next start.
+    pub fn mode_for_now<'a>(&'a self, wanted: &'a str) -> &'a str {
+        self.system.body["Boot"][MODE].as_str().filter(|_| self.vendor.changes_mode_at_next_start()).unwrap_or(wanted)
     }
 }
 

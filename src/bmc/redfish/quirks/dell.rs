@@ -61,7 +61,7 @@ impl Import {
     /// A refusal is let pass: the setting lasts for one boot, and with no CD the server goes on to its disk.
     pub async fn boot_normally(&self, bmc: &Redfish) -> Result<()> {
         match self.set_first_device(bmc, "Normal").await {
-            Err(error) if error.is_refusal() => {
+            Err(error) if error.is_refusal() || error.is_busy() => {
                 tracing::warn!(%error, "the iDRAC did not reset its first boot device");
                 Ok(())
             }

@@ -7,11 +7,17 @@ mod dell;
 mod fujitsu;
 pub mod huawei;
 mod lenovo;
+pub mod nvidia;
 mod supermicro;
 
 use serde_json::Value;
 
-use super::{Error, Redfish, Result, reply::string, write::Resource};
+use super::{
+    Error, Redfish, Result,
+    reply::{lists, string},
+    write::Resource,
+};
+use crate::api::BootMode;
 
 /// Whose firmware the BMC runs, which need not be whose name is on the server.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +55,15 @@ impl Vendor {
         if self == Self::Supermicro { supermicro::cd_target(system, allowed) } else { "Cd" }
     }
 
+    /// The override target that boots the disk. An X10 has no boot mode, but a target for each.
+    pub fn disk_target(self, mode: BootMode, allowed: &Value) -> &'static str {
+        if self == Self::Supermicro && mode != BootMode::Legacy && lists(allowed, "UefiHdd") {
+            "UefiHdd"
+        } else {
+            "Hdd"
+        }
+    }
+
     /// Supermicro resets the properties that a PATCH leaves out, and AMI refuses it.
     pub fn wants_the_whole_override(self) -> bool {
         matches!(self, Self::Supermicro | Self::Ami)
@@ -56,6 +71,11 @@ impl Vendor {
 
     /// An iDRAC 9 takes an override in its settings object, and does not act on it.
     pub fn may_ignore_its_settings_object(self) -> bool {
+        self == Self::Dell
+    }
+
+    /// An iDRAC leaves it to a job, and shows the old mode until that has run.
+    pub fn changes_mode_at_next_start(self) -> bool {
         self == Self::Dell
     }
 

@@ -17,7 +17,7 @@ use crate::bmc::redfish::{
 const MAX_SHAPES: usize = 256;
 const SHAPE_DEPTH: usize = 3;
 
-/// The paths of the standard properties that have a value.
+/// The paths of the standard properties. Null ones count, or a member that has one would vouch for its loss in the rest.
 type Shape = BTreeSet<String>;
 
 #[derive(Default)]
@@ -128,8 +128,7 @@ fn shape(resource: &Value) -> Shape {
     let mut pending = vec![(String::new(), resource, 1)];
     while let Some((path, value, depth)) = pending.pop() {
         for (name, value) in value.as_object().into_iter().flatten() {
-            let empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-            if empty || name == "Oem" || name.contains('@') {
+            if name == "Oem" || name.contains('@') {
                 continue;
             }
             // Cut short, as every path under it repeats it.

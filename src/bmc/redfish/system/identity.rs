@@ -3,7 +3,10 @@
 //! The system and its `EthernetInterfaces` are read each time. The adapters take many requests, so what they showed is
 //! kept for as long as the rest reads the same.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
 
 use serde_json::Value;
 use tokio::time::Instant;
@@ -11,12 +14,18 @@ use tokio::time::Instant;
 use super::ports::{Port, ports_in};
 use crate::{
     bmc::redfish::{Redfish, Result, reply::string, resource::Gaps},
-    identity::{Comparison, Fingerprint},
+    identity::{Comparison, Fingerprint, Mac},
 };
 
 const MAX_SYSTEMS: usize = 1024;
-/// How long before the parts that failed are tried again.
+/// How long before the parts that failed, or showed no MAC, are tried again.
 const GAP_LIFE: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Identity {
+    pub fingerprint: Fingerprint,
+    pub listed_macs: BTreeSet<Mac>,
+}
 
 /// By the system's path.
 #[derive(Default)]
@@ -51,14 +60,16 @@ impl Redfish {
         path: &str,
         system: &Value,
         known: Option<Acquaintance>,
-    ) -> Result<Fingerprint> {
+    ) -> Result<Identity> {
         let mut gaps = Gaps::new();
         let mut ports = self.listed_ports(system, &mut gaps).await?;
+        let listed_macs = ports.iter().flat_map(|port| &port.macs).copied().collect();
+        ports.retain(|port| !port.leads_to_the_bmc);
         let listed = fingerprint(system, &ports);
         if let Some(known) = &known
             && self.is_unchanged(known, &listed).await
         {
-            return Ok(known.whole.clone());
+            return Ok(Identity { fingerprint: known.whole.clone(), listed_macs });
         }
         // The adapters may have none of the MACs that were refused, and would then pass for another machine's.
         let refused_every_mac = ports.is_empty() && !gaps.is_empty();
@@ -66,11 +77,11 @@ impl Redfish {
             let chassis = self.own_chassis(path, system, &mut gaps).await;
             self.add_other_ports(path, system, &chassis, &mut ports, &mut gaps).await;
         }
-        let expires = (!gaps.is_empty()).then(|| Instant::now() + GAP_LIFE);
+        let expires = (!gaps.is_empty() || ports.is_empty()).then(|| Instant::now() + GAP_LIFE);
         let whole = in_the_light_of(known.map(|known| known.whole), fingerprint(system, &ports), gaps)?;
         let witness = ports.first().map(|port| port.link.clone());
         self.session.reading.machines().put(path, Acquaintance { listed, whole: whole.clone(), witness, expires });
-        Ok(whole)
+        Ok(Identity { fingerprint: whole, listed_macs })
     }
 
     /// Vendors repeat UUIDs and serials, so one of the MACs, if there were any, must be seen again.
@@ -91,15 +102,16 @@ pub fn fingerprint(system: &Value, ports: &[Port]) -> Fingerprint {
     Fingerprint { macs, ..Fingerprint::new(&string(&system["UUID"]), &string(&system["SerialNumber"]), []) }
 }
 
-/// A reading with gaps that shares no MAC with the last shows neither this machine nor another, so it is an error.
+/// A reading with gaps whose MACs are all new shows neither this machine nor another, so it is an error. One with none is
+/// left to its UUID and serial: adapters may fail for as long as the server is off.
 fn in_the_light_of(last: Option<Fingerprint>, now: Fingerprint, gaps: Gaps) -> Result<Fingerprint> {
     let uuid_only = |print: &Fingerprint| Fingerprint { uuid: print.uuid, ..Fingerprint::default() };
     let last =
         last.filter(|last| !last.macs.is_empty() && uuid_only(last).compare(&uuid_only(&now)) != Comparison::Different);
     match (last, gaps.into_values().next()) {
         (Some(last), _) if !last.macs.is_disjoint(&now.macs) => Ok(Fingerprint { macs: &last.macs | &now.macs, ..now }),
-        (Some(_), Some(gap)) => Err(gap),
-        (None, Some(gap)) if now.is_blank() => Err(gap),
+        (Some(_), Some(gap)) if !now.macs.is_empty() => Err(gap),
+        (_, Some(gap)) if now.is_blank() => Err(gap),
         _ => Ok(now),
     }
 }

@@ -5,11 +5,13 @@ mod identity;
 mod ports;
 
 pub use identity::Acquaintances;
+use identity::Identity;
 pub use ports::Port;
 use serde_json::{Value, json};
 
 use super::{
     Error, Redfish, Result,
+    quirks::nvidia,
     reply::link,
     resource::{Part, Parts, targets},
 };
@@ -32,13 +34,13 @@ impl Redfish {
             Query::Identify(system) | Query::Glance(system) => (system.clone(), self.get_system(system).await?, None),
         };
         let complete = !matches!(query, Query::Glance(_));
-        let fingerprint = match query {
+        let Identity { fingerprint, listed_macs } = match query {
             Query::Locate => self.read_fingerprint(&system, &body, None).await?,
             Query::Identify(_) => {
                 let known = self.session.reading.machines().get(&system);
                 self.read_fingerprint(&system, &body, known).await?
             }
-            Query::Glance(_) => identity::fingerprint(&body, &[]),
+            Query::Glance(_) => Identity { fingerprint: identity::fingerprint(&body, &[]), ..Identity::default() },
         };
         let health = match body["Status"]["HealthRollup"].as_str().or(body["Status"]["Health"].as_str()) {
             Some("OK") => Some(Health::Ok),
@@ -46,7 +48,7 @@ impl Redfish {
             Some("Critical") => Some(Health::Critical),
             _ => None,
         };
-        Ok(Reading { system, only_system, power: power_of(&body), health, fingerprint, complete })
+        Ok(Reading { system, only_system, power: power_of(&body), health, fingerprint, listed_macs, complete })
     }
 
     async fn get_system(&self, path: &str) -> Result<Value> {
@@ -105,19 +107,21 @@ impl Redfish {
         true
     }
 
-    /// A member that the BMC lists but will not show is passed over: DGX lists systems that do not exist.
+    /// A member that the BMC lists but will not show may be a second server, and the one that is meant.
     async fn servers_among(&self, systems: &[String]) -> Result<Vec<Part>> {
         if systems.len() > MAX_SEARCHED {
             return Err(Error::SeveralSystems(shown(systems)));
         }
         let Parts { mut found, refused, .. } = self.parts_at(systems.to_vec()).await?;
         found.retain(|(_, body)| systems.len() == 1 || can_be_reset(body));
-        // What is refused may be the server that a card sits in.
-        if systems.len() > 1 && (refused.is_some() || !found.iter().all(|(_, body)| is_a_card(body))) {
+        if !found.iter().all(|(_, body)| is_a_card(body)) {
             found.retain(|(_, body)| !is_a_card(body));
         }
         match refused {
             Some(error) if found.is_empty() => Err(error),
+            Some(_) if !found.iter().all(|(_, body)| nvidia::has_phantom_siblings(body)) => {
+                Err(Error::SeveralSystems(shown(systems)))
+            }
             _ => Ok(found),
         }
     }

@@ -35,12 +35,7 @@ impl Redfish {
         interfaces.retain(|(_, nic)| !matches!(nic["Id"].as_str(), Some("ToManager" | "ToHost")));
         // A VLAN repeats its parent's MAC, and the parent is the one to show.
         interfaces.sort_by_key(|(_, nic)| nic["EthernetInterfaceType"] == "Virtual");
-        let mut ports: Vec<Port> = interfaces.iter().flat_map(|interface| ports_in(interface, "")).collect();
-        // Where it is the only one, it may be all that a stored fingerprint has.
-        if ports.iter().any(|port| !port.leads_to_the_bmc) {
-            ports.retain(|port| !port.leads_to_the_bmc);
-        }
-        Ok(ports)
+        Ok(interfaces.iter().flat_map(|interface| ports_in(interface, "")).collect())
     }
 
     /// Adds those that are found elsewhere, often for a second time. A failure here is a gap and no error.

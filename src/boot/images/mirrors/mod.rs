@@ -160,4 +160,11 @@ spec:
             assert_eq!(places.join(" "), expected, "{kind:?} {source}");
         }
     }
+
+    #[test]
+    fn a_doubled_slash_leads_past_no_rule() {
+        let mirrors = Mirrors::of_file(RULES.as_bytes()).unwrap();
+        let route = mirrors.route(&Location::of(&"https://quay.test//os//disk".parse().unwrap()), &[Kind::Digests]);
+        assert_eq!(route.places[0].location.to_string(), "a.test/x/disk");
+    }
 }

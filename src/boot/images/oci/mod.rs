@@ -67,7 +67,11 @@ impl Artifact {
         for place in &route.places {
             let mut registry = Registry::new(fetcher, &route, place, &self.keyring)?;
             match self.find_disk(fetcher, &mut registry).await {
-                Ok((manifest, layer)) => return self.source(fetcher, registry.name(), manifest, layer).await,
+                Ok((manifest, layer)) => match self.source(fetcher, registry.name(), manifest, layer).await {
+                    // A mirror may be behind with a tag.
+                    Err(error @ Error::Disagrees { .. }) => tried.note(error)?,
+                    outcome => return outcome,
+                },
                 Err(error) => tried.note(error)?,
             }
         }

@@ -41,8 +41,9 @@ impl<'a> Registry<'a> {
         let repository = place.location.clone();
         let folder = repository.with_path(format!("/v2{}/", repository.path));
         let visit = fetcher.visit(route, &folder, place.scheme.unwrap_or("https"))?;
+        let stays_here = |plain: &Visit<'_>| folder.is_loopback() && fetcher.origins.is_direct(&plain.home);
         let plain =
-            fetcher.visit(route, &folder, "http").ok().filter(|_| place.scheme.is_none() && folder.is_loopback());
+            fetcher.visit(route, &folder, "http").ok().filter(|plain| place.scheme.is_none() && stays_here(plain));
         Ok(Self { visit, login: keyring.login(&repository), repository, authorization: None, plain })
     }
 

@@ -69,7 +69,7 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
     if !work.is_ordered(pass.host) {
         // Before the server is so much as restarted.
         inputs(pass, operation)?;
-    } else if !work.has_ended(pass) {
+    } else if !work.has_ended(pass) && !is_cached(pass, operation)? {
         // A controller that has restarted with an empty cache must fetch the image again for the agent.
         if let failure @ ImageState::Failed { .. } = image_state(pass, &operation.image, operation.digest.as_ref())? {
             packed(pass, failure)?;
@@ -83,6 +83,14 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
         host.record.cleaned.iter_mut().for_each(|cleaned| cleaned.stage = CleanedStage::Used);
         host.record.move_on(Step::Disk(DiskStep::Written));
     })
+}
+
+/// A write that is under way must not depend on a registry, a Secret or a sums file.
+fn is_cached(pass: Pass, operation: &Operation) -> Flow<bool> {
+    match (pass.seen.cached, &operation.packed) {
+        (None, Some(id)) => observe(Need::Cached { id: id.clone() }),
+        (cached, _) => Continue(cached == Some(true)),
+    }
 }
 
 /// Gives the image, and the size of the config drive.

@@ -1,23 +1,33 @@
 //! A live ISO: the BMC or the firmware fetches it, the server boots it, and no disk is touched.
 
+use std::ops::ControlFlow::Continue;
+
 use url::Url;
 
 use crate::{
-    api::{BootMode, Image},
+    api::{BootMode, ErrorType, Image},
     identity::BootMethod,
     lifecycle::{
-        Host, Power,
+        Host, Need, Power,
         cd::Cd,
-        decision::{Flow, Pass, Verified},
+        decision::{Flow, Pass, Retry, Verified, fail, observe},
         record::{CdStep, Step},
         site::Obstacle,
     },
 };
 
+pub fn mirror(pass: Pass, image: &Image) -> Flow<Option<String>> {
+    match &pass.seen.iso_mirror {
+        None => observe(Need::IsoMirror { url: image.url.clone() }),
+        Some(Err(fault)) => fail(ErrorType::Provisioning, fault, Retry::BackOff),
+        Some(Ok(mirror)) => Continue(mirror.clone()),
+    }
+}
+
 pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow {
     let cd = Cd {
         method: machine.address.boot,
-        url: &image.url,
+        url: pass.host.record.iso_mirror.as_ref().unwrap_or(&image.url),
         name: "the ISO",
         mode: pass.host.spec.boot_mode.unwrap_or_default(),
         step,

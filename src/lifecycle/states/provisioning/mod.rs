@@ -35,10 +35,13 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     }
     let Some(operation) = operation else {
         let operation = Operation::begin(&host.spec);
+        let mut mirror = None;
         if operation.image.is_live_iso() {
+            mirror = live_iso::mirror(pass, &operation.image)?;
             agent::dismiss(pass, machine)?;
         }
         return pass.advance(|host| {
+            host.record.iso_mirror = mirror;
             host.record.iso_by_http = is_by_http(machine, &operation);
             host.record.operation = Some(operation);
         });

@@ -4,7 +4,7 @@ use super::fields::Fields;
 use crate::{
     identity::Mac,
     protocol::network::{
-        Addressing, Bond, Family, Link, LinkKind, Network,
+        Addressing, Bond, Family, Ignored, Link, LinkKind, Network,
         document::{Fault, number, required, shown},
         links::{BOND_MODES, DEFAULT_MIIMON, HASH_POLICIES, LACP_RATES, choice, mac},
     },
@@ -98,14 +98,10 @@ fn addressing(link: &str, mut fields: Fields, family: Family) -> Result<Vec<Netw
         fields.only("addr-gen-mode", &["eui64"])?;
         ways.extend((fields.flag("autoconf")? == Some(true)).then_some(Addressing::Slaac));
     }
-    let automatic = ways.iter().any(|way| !matches!(way, Addressing::Static(_)));
-    for key in ["auto-gateway", "auto-routes"] {
-        if fields.flag(key)? == Some(false) && automatic {
-            return Err(format!("has {} false, which is not supported", fields.path(key)));
-        }
-    }
-    let ignores_dns = fields.flag("auto-dns")? == Some(false);
+    let mut is_off = |key| fields.flag(key).map(|flag| flag == Some(false));
+    let (dns, gateway, routes) = (is_off("auto-dns")?, is_off("auto-gateway")?, is_off("auto-routes")?);
+    let ignored = Ignored { dns, default_route: gateway || routes, other_routes: routes };
     fields.finish()?;
-    let network = |addressing| Network { link: link.to_owned(), addressing, routes: Vec::new(), ignores_dns };
+    let network = |addressing| Network { link: link.to_owned(), addressing, routes: Vec::new(), ignored };
     Ok(ways.into_iter().map(network).collect())
 }

@@ -25,13 +25,23 @@ pub fn parse(bytes: &[u8]) -> Result<NetworkData, Error> {
         return Err(Error::Nmstate("has no interfaces".into()));
     }
     let mut data = NetworkData { ids_are_names: true, ..NetworkData::default() };
+    let mut removed = Vec::new();
     for (index, mut fields) in interfaces.into_iter().enumerate() {
         let written = fields.text("name").unwrap_or_default();
         let blame = |fault| Error::Interface { name: name(&written, index), fault };
         let read = required("name", &written).and_then(|name| interface::read(name, fields)).map_err(blame)?;
-        if let Some((link, networks)) = read {
-            data.links.push(link);
-            data.networks.extend(networks);
+        match read {
+            Some((link, networks)) => {
+                data.links.push(link);
+                data.networks.extend(networks);
+            }
+            None => removed.extend(written),
+        }
+    }
+    for link in &data.links {
+        if let Some(lower) = link.kind.lower().iter().find(|lower| removed.contains(lower)) {
+            let fault = format!("is built on {lower}, which is down or absent");
+            return Err(Error::Interface { name: link.id.clone(), fault });
         }
     }
     data.links = links::arrange(with_implied_nics(data.links)).map_err(|error| match error {

@@ -24,7 +24,7 @@ fn anything_else_is_named() {
         ("mtu: 9000", "ethtool: {}", "interface bond0 that has the field ethtool,"),
         ("miimon:", "arp_interval:", "has the field link-aggregation.options.arp_interval,"),
         ("primary: eno2", "primary: eno3", "primary eno3, which is not among its ports"),
-        ("auto-gateway: true", "auto-gateway: no", "ipv4.auto-gateway false, which is not supported"),
+        ("state: up", "state: down", "interface bond0.30 that is built on bond0, which is down or absent"),
         ("dhcp: false", "dhcp: perhaps", "ipv4.dhcp perhaps; use true or false"),
         ("802.1q", "802.1ad", "vlan.protocol 802.1ad; only 802.1q is supported"),
         ("prefix-length: 24", "prefix: 24", "bond0.30 that has no ipv4.address.prefix-length"),
