@@ -173,7 +173,7 @@ async fn a_reset_is_repeated_only_after_a_clear_refusal() {
     // The server went off between our look and our request, which therefore gets 409.
     let rig = Rig::start("race", |_| {}).await;
     let stale = json!({
-        "PowerState": "On",
+        "PowerState": "On", "UUID": rig.server.hardware().uuid, "SerialNumber": rig.server.hardware().serial,
         "Actions": { "#ComputerSystem.Reset": { "target": format!("{SYSTEM}/Actions/ComputerSystem.Reset") } },
     });
     let stale = lab::Effect::Body { status: 200, content_type: "application/json".into(), body: stale.to_string() };

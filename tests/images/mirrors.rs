@@ -118,6 +118,33 @@ async fn tags_and_digests_have_mirrors_of_their_own_and_each_mirror_its_own_logi
 }
 
 #[tokio::test]
+async fn a_mirror_whose_tag_is_behind_the_checksum_is_passed_over() {
+    let (site, registry) = (Site::new().await, Registry::plain(Access::Open).await);
+    site.make_disk("old.raw", 2);
+    registry.push("stale/os", "1", &[&site.path("old.raw")]).await;
+    registry.push("source/os", "1", &[&site.path("disk.raw")]).await;
+    let (images, [source, stale]) =
+        (site.open().await, ["source", "stale"].map(|at| format!("{}/{at}", registry.address)));
+    images.set_mirrors(rules(&set("Tag", &source, &[&stale], ALLOW)));
+    let image = Image { checksum: site.digest("sha256", "disk.raw"), ..at(registry.url("source/os:1")) };
+    assert_gives(&images, &image, &site.read("disk.raw")).await;
+}
+
+#[tokio::test]
+async fn a_failure_under_rules_that_have_changed_since_is_not_waited_out() {
+    let site = Site::new().await;
+    let hanging = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = hanging.local_addr().unwrap().to_string();
+    let (images, image) =
+        (site.open().await, Image { url: format!("http://{source}/disk.raw"), ..site.image("disk.raw") });
+    images.want(&image);
+    let request = hanging.accept().await.unwrap();
+    images.set_mirrors(rules(&set("Tag", &source, &[&site.files.base_url()], NEVER)));
+    drop(request);
+    ready(&images, &image).await;
+}
+
+#[tokio::test]
 async fn neither_a_redirect_nor_a_token_service_leads_to_a_barred_source() {
     let site = Site::new().await;
     let source = Witness::redirecting(site.files.base_url()).await;

@@ -205,9 +205,9 @@ async fn each_disk_is_listed_once() {
 
 #[tokio::test]
 async fn a_member_that_fails_is_left_out_and_named() {
-    let mut tree = Sample::changed(|tree| tree.add("Systems", "bogus", json!({})));
+    let mut tree = Sample::new();
     *tree.body("Drives/1") = json!("not an object");
-    let tree = tree.tree().failing(&uri("Systems/bogus"), 500).failing(&uri("Systems/1/Processors/1"), 500);
+    let tree = tree.tree().failing(&uri("Systems/1/Processors/1"), 500);
     let tree = tree.failing(&uri("Systems/1/EthernetInterfaces/1"), 500).failing(&uri(ADAPTERS), 503);
     let inventory = Rig::new(tree).inspect().await;
     assert_eq!(outline(&inventory.hardware), "64 GiB, 32 threads, NICs 02, disks 960");

@@ -119,8 +119,9 @@ impl Redfish {
         }
         match refused {
             Some(error) if found.is_empty() => Err(error),
-            Some(_) if !found.iter().all(|(_, body)| nvidia::has_phantom_siblings(body)) => {
-                Err(Error::SeveralSystems(shown(systems)))
+            Some(error) if !found.iter().all(|(_, body)| nvidia::has_phantom_siblings(body)) => {
+                let advice = "so that may be a second server; add the system's path to spec.bmc.address";
+                Err(Error::Unable(format!("{error}, {advice}: {}", shown(systems))))
             }
             _ => Ok(found),
         }
