@@ -2,12 +2,14 @@
 
 mod ipmi;
 mod redfish;
+mod setup;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 
+pub use self::setup::Setup;
 use crate::{
     egress::Egress,
     identity::{BmcAddress, BmcHost, ObjectName, Protocol},
@@ -22,6 +24,10 @@ pub trait Bmc: Send + Sync {
     async fn read(&self, query: &Query) -> Result<Reading, BmcFailure>;
     async fn inventory(&self, system: &str) -> Result<Inventory, BmcFailure>;
     async fn perform(&self, system: &str, effect: &Effect) -> Result<(), BmcFailure>;
+
+    fn setup(&self) -> Option<&dyn Setup> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]

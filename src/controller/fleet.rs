@@ -29,6 +29,7 @@ pub struct Fleet {
 #[derive(Default)]
 struct Inner {
     slots: HashMap<Uid, Slot>,
+    by_name: HashMap<ObjectName, Uid>,
     claims: Claims,
     waiting: Waiting,
     secret_users: HashMap<ObjectName, BTreeSet<Uid>>,
@@ -83,6 +84,9 @@ impl Fleet {
         let mut inner = self.lock();
         let slot = inner.slots.remove(uid)?;
         slot.worker.inspect(AbortHandle::abort);
+        if inner.by_name.get(&slot.stored.host.name) == Some(uid) {
+            inner.by_name.remove(&slot.stored.host.name);
+        }
         inner.claims.remove(uid);
         inner.waiting.remove(&slot.stored.host);
         inner.wake();
@@ -185,6 +189,19 @@ impl Fleet {
         }
     }
 
+    /// For a change to an object that goes with the host.
+    #[allow(dead_code)] // SKELETON
+    pub fn wake(&self, name: &ObjectName) {
+        let uid = self.lock().by_name.get(name).cloned();
+        uid.inspect(|uid| self.agent_called(uid));
+    }
+
+    #[allow(dead_code)] // SKELETON
+    pub fn named(&self, name: &ObjectName) -> Option<Arc<Stored>> {
+        let inner = self.lock();
+        inner.slots.get(inner.by_name.get(name)?).map(|slot| slot.stored.clone())
+    }
+
     pub fn wake_users(&self, secret: &ObjectName) {
         let Inner { slots, secret_users, .. } = &mut *self.lock();
         for uid in secret_users.get(secret).into_iter().flatten() {
@@ -255,6 +272,7 @@ impl Inner {
         });
         slot.stored = stored.clone();
         slot.signal.notify_one();
+        self.by_name.insert(stored.host.name.clone(), uid.clone());
         old.iter().for_each(|old| self.waiting.remove(&old.host));
         self.waiting.add(&stored.host);
         self.claims.observe(&uid, &stored.version, stored.host.profile());

@@ -1,9 +1,13 @@
 //! The controller: watches feed the fleet and its claims index, and each host has one task that runs its passes.
 
+mod attachments;
+mod baseline;
 mod booting;
+mod companions;
 mod custody;
 mod data_secrets;
 mod events;
+mod firmware;
 mod fleet;
 mod hardware_data;
 mod health;
@@ -34,7 +38,12 @@ use crate::{
 
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
 
+#[allow(dead_code)] // SKELETON
 struct Context {
+    attachments: attachments::Memory,
+    baseline: baseline::Memory,
+    companions: companions::Companions,
+    firmware: firmware::Memory,
     client: kube::Client,
     fleet: Fleet,
     secrets: Secrets,
@@ -66,7 +75,20 @@ pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()>
     let (boot, listeners) = booting.map(|booting| (Arc::new(booting.boot), booting.listeners)).unzip();
     let (fleet, secrets, site) = (Fleet::default(), Secrets::default(), Arc::new(site));
     let pull_secrets = PullSecrets::default();
-    let context = Arc::new(Context { client, fleet, secrets, pull_secrets, bmcs, site, isos, boot: boot.clone() });
+    let context = Arc::new(Context {
+        attachments: Default::default(),
+        baseline: Default::default(),
+        companions: Default::default(),
+        firmware: Default::default(),
+        client,
+        fleet,
+        secrets,
+        pull_secrets,
+        bmcs,
+        site,
+        isos,
+        boot: boot.clone(),
+    });
     if let Some(listener) = health {
         tokio::spawn(health::serve(listener, context.clone()));
     }
@@ -76,6 +98,7 @@ pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()>
     };
     let result = tokio::select! {
         () = watch::hosts(&context) => Ok(()),
+        () = companions::watch(&context) => Ok(()),
         () = watch::secrets(&context) => Ok(()),
         result = serve => result,
         () = stop => Ok(()),

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiError, Context, booting, data_secrets, images, secrets, store::Store};
+use super::{ApiError, Context, attachments, baseline, booting, data_secrets, firmware, images, secrets, store::Store};
 use crate::{
     api::HostSpec,
     bmc::{self, Bmc, Credentials},
@@ -22,6 +22,9 @@ pub(super) const SLOW: Duration = Duration::from_secs(1);
 const FRESH: Duration = Duration::from_secs(10);
 /// Several times the longest honest pass.
 const MAX_DECISIONS: usize = 400;
+
+/// What a write has told us beyond its success.
+pub type Learned = Box<dyn FnOnce(&mut Observed) + Send>;
 
 /// Why a pass ended without an outcome.
 #[derive(Debug, thiserror::Error)]
@@ -39,10 +42,10 @@ impl From<ApiError> for Halt {
 }
 
 pub struct Pass<'a> {
-    context: &'a Arc<Context>,
-    store: Store<'a>,
-    host: Host,
-    seen: Observed,
+    pub context: &'a Arc<Context>,
+    pub store: Store<'a>,
+    pub host: Host,
+    pub seen: Observed,
     credentials: Option<Credentials>,
     bmc: Option<Arc<dyn Bmc>>,
     read_at: Instant,
@@ -131,6 +134,9 @@ impl<'a> Pass<'a> {
     async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         let context = self.context.clone();
         match need {
+            Need::Attachments(need) => attachments::observe(self, need).await?,
+            Need::Baseline(need) => baseline::observe(self, need).await?,
+            Need::Firmware(need) => firmware::observe(self, need).await?,
             Need::Addresses(address) if context.bmcs.is_behind_proxy(&address) => {
                 self.seen.addresses = Some(Ok(Vec::new()));
             }
@@ -193,7 +199,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Waits for a read, unless the host changes. It runs to its end even then: a login cut short leaks a session.
-    async fn look<T: Send + 'static>(
+    pub async fn look<T: Send + 'static>(
         &mut self,
         activity: &str,
         read: impl Future<Output = T> + Send + 'static,
@@ -223,8 +229,14 @@ impl<'a> Pass<'a> {
         let Some(Ok(reading)) = self.seen.reading.take() else { return Err(Halt::Outdated) };
 
         tracing::info!(activity, "writing to the BMC if needed");
-        let (bmc, wanted) = (self.connected(), effect.clone());
-        let mut write = pin!(async move { bmc?.perform(&reading.system, &wanted).await });
+        let (bmc, wanted, context, host) = (self.connected(), effect.clone(), self.context.clone(), self.host.clone());
+        let mut write = pin!(async move {
+            match wanted {
+                Effect::Attachments(effect) => attachments::perform(context, bmc?, host, reading.system, effect).await,
+                Effect::Firmware(effect) => firmware::perform(context, bmc?, host, reading.system, effect).await,
+                _ => bmc?.perform(&reading.system, &wanted).await.map(|()| Box::new(|_: &mut Observed| {}) as Learned),
+            }
+        });
         let result = match timeout(SLOW, &mut write).await {
             Ok(result) => result,
             Err(_) => {
@@ -233,6 +245,7 @@ impl<'a> Pass<'a> {
                 result
             }
         };
+        let result = result.map(|learned| learned(&mut self.seen));
         self.seen.performed.push((self.host.visit, effect, result));
         Ok(())
     }
@@ -284,7 +297,7 @@ impl<'a> Pass<'a> {
         self.connected()
     }
 
-    fn connected(&self) -> Result<Arc<dyn Bmc>, BmcFailure> {
+    pub fn connected(&self) -> Result<Arc<dyn Bmc>, BmcFailure> {
         self.bmc
             .clone()
             .ok_or_else(|| BmcFailure { cause: Cause::Unanswered, message: "not connected to the BMC".into() })

@@ -6,7 +6,7 @@ use std::ops::ControlFlow::Continue;
 use super::{
     Cause, Effect, Host, Power, PowerRequest,
     decision::{Flow, Pass, Retry, Verified, fail},
-    power,
+    firmware, power,
     record::CdStep,
     setback,
 };
@@ -80,6 +80,7 @@ impl Cd<'_> {
 
     /// A BMC that restarts between two steps forgets its CD and its override, and the server would boot its disk.
     fn make_ready(&self, pass: Pass, machine: &Verified) -> Flow {
+        firmware::set_secure_boot(pass, machine, self.mode)?;
         let (effect, source) = match self.method {
             BootMethod::VirtualMedia => {
                 self.attach(pass, machine)?;

@@ -6,13 +6,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use super::{Health, Host, Site, host::stamp, record::CleanedStage, site::Obstacle, warnings};
 use crate::api::{CleaningMode, ErrorType, OperationalStatus, State};
 
-type Verdict = (Option<bool>, &'static str);
+pub type Verdict = (Option<bool>, &'static str);
 
-const fn yes(reason: &'static str) -> Verdict {
+pub const fn yes(reason: &'static str) -> Verdict {
     (Some(true), reason)
 }
 
-const fn no(reason: &'static str) -> Verdict {
+pub const fn no(reason: &'static str) -> Verdict {
     (Some(false), reason)
 }
 
@@ -23,6 +23,7 @@ pub fn update(host: &mut Host, progress: &str, site: &Site, now: Timestamp) {
     let ready = match host.status.operational_status {
         OperationalStatus::Error => no("Error"),
         OperationalStatus::Detached => no("Detached"),
+        OperationalStatus::Servicing => no("Servicing"),
         _ => provisioned,
     };
     set(host, "Manageable", manageable(host), "", now);
@@ -113,15 +114,15 @@ fn progressing(host: &Host) -> Verdict {
     }
 }
 
-fn find<'a>(host: &'a Host, kind: &str) -> Option<&'a Condition> {
+pub fn find<'a>(host: &'a Host, kind: &str) -> Option<&'a Condition> {
     host.status.conditions.iter().find(|condition| condition.type_ == kind)
 }
 
-fn remove(host: &mut Host, kind: &str) {
+pub fn remove(host: &mut Host, kind: &str) {
     host.status.conditions.retain(|condition| condition.type_ != kind);
 }
 
-fn set(host: &mut Host, kind: &str, (value, reason): Verdict, message: &str, now: Timestamp) {
+pub fn set(host: &mut Host, kind: &str, (value, reason): Verdict, message: &str, now: Timestamp) {
     let status = value.map_or("Unknown", |value| if value { "True" } else { "False" });
     // Progressing stays true from one state to the next, and its time is that of the latest.
     let unchanged =

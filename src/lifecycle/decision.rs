@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{BmcFailure, CdTarget, Host, Observed, Reading};
+use super::{BmcFailure, CdTarget, Host, Observed, Reading, attachments, baseline, firmware};
 use crate::{
     api::{BootMode, ErrorType, Image, State},
     identity::BmcAddress,
@@ -79,6 +79,9 @@ pub enum Retry {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
+    Attachments(attachments::Need),
+    Baseline(baseline::Need),
+    Firmware(firmware::Need),
     Addresses(BmcAddress),
     Secret,
     /// Protect the Secret from deletion while hosts use it.
@@ -122,6 +125,8 @@ pub enum Query {
 /// A write to the BMC. Each reads first, and does nothing if the work is already done.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    Attachments(attachments::Effect),
+    Firmware(firmware::Effect),
     Power(PowerRequest),
     /// The exception: it cannot tell whether it has been done.
     Restart {

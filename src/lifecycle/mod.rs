@@ -6,11 +6,14 @@
 
 mod access;
 mod agent;
+pub mod attachments;
+pub mod baseline;
 mod cd;
 mod conditions;
 mod decision;
 mod deletion;
 mod disks;
+pub mod firmware;
 mod guards;
 mod host;
 mod inventory;
@@ -22,8 +25,10 @@ mod record;
 mod refusal;
 mod release;
 mod report;
+mod rules;
 mod schedule;
 mod setback;
+pub mod setup;
 mod site;
 mod standing;
 mod states;
@@ -77,6 +82,9 @@ fn step(pass: Pass) -> Flow {
     guards::paused(pass)?;
     guards::said_to_run(pass)?;
     guards::readable(pass)?;
+    attachments::note(pass)?;
+    firmware::note(pass)?;
+    baseline::note(pass)?;
     deletion::begin(pass)?;
     inventory::import(pass)?;
     reboot::note(pass)?;
@@ -87,6 +95,8 @@ fn step(pass: Pass) -> Flow {
     states::provisioned::note_consumer(pass)?;
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
+    firmware::hold(pass, &machine)?;
+    rules::check(pass, &machine)?;
     states::externally_provisioned::take_over(pass)?;
     reboot::interrupt_work(pass, &machine)?;
     match pass.host.state() {
@@ -102,5 +112,8 @@ fn step(pass: Pass) -> Flow {
         // The guards above never let these through.
         State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
     }?;
-    inventory::regain(pass, &machine)
+    inventory::regain(pass, &machine)?;
+    firmware::at_rest(pass, &machine)?;
+    attachments::at_rest(pass, &machine)?;
+    baseline::at_rest(pass, &machine)
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Effect, Site};
+use super::{Effect, Site, attachments, baseline, firmware};
 use crate::{
     api::{Hardware, Image},
     identity::{Fingerprint, Mac, ObjectName, claims::Verdict},
@@ -36,6 +36,9 @@ pub struct Observed {
     pub config_drive: Option<Result<u64, String>>,
     pub image: Option<(Image, ImageState)>,
     pub cached: Option<bool>,
+    pub attachments: attachments::Seen,
+    pub baseline: baseline::Seen,
+    pub firmware: firmware::Seen,
     /// `Ok(None)` if a live ISO is to come from its own URL.
     pub iso_mirror: Option<Result<Option<String>, String>>,
     /// With the sector size that was asked for.

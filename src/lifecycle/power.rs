@@ -5,8 +5,9 @@ use std::ops::ControlFlow::Continue;
 use jiff::SignedDuration;
 
 use super::{
-    Cause, Effect, Host, Outcome, Power, PowerRequest,
+    Cause, Effect, Host, Outcome, Power, PowerRequest, attachments,
     decision::{Flow, Pass, Retry, Verified, fail, stop},
+    firmware,
     reboot::{self, Request},
     record::PowerChange,
     schedule::{after, back_off},
@@ -66,6 +67,11 @@ pub fn follow_online(pass: Pass, machine: &Verified) -> Flow {
         return request.obey(pass, machine);
     }
     if spec.online {
+        let about_to_start = machine.reading.power == Power::Off && pass.host.record.power.is_none();
+        if about_to_start && pass.host.state().is_provisioned() {
+            attachments::before_start(pass, machine)?;
+            firmware::before_start(pass, machine)?;
+        }
         return reach(pass, machine, PowerRequest::On);
     }
     if spec.disable_power_off && machine.reading.power != Power::Off {

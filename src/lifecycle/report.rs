@@ -45,7 +45,15 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, seen: &Observed, now: Timest
             format!("{waiting} until the annotation {} is removed", names::DETACHED)
         }
     };
+    show_servicing(host);
     conditions::update(host, &progress, &seen.site, now);
+}
+
+fn show_servicing(host: &mut Host) {
+    let at_work = host.state().is_provisioned() && host.record.firmware.is_at_work();
+    if at_work && host.status.operational_status == OperationalStatus::Ok {
+        host.status.operational_status = OperationalStatus::Servicing;
+    }
 }
 
 /// For a status that is stored before its pass has ended.
@@ -53,6 +61,7 @@ pub fn in_progress(host: &mut Host, activity: &str, site: &Site, now: Timestamp)
     if host.status.error_type.is_none() {
         host.status.operational_status = OperationalStatus::Ok;
     }
+    show_servicing(host);
     conditions::update(host, activity, site, now);
 }
 

@@ -19,6 +19,10 @@ pub struct Site {
     pub uefi_http: bool,
     /// Whether they may be booted by iPXE, which hands a token to whoever knows a MAC.
     pub ipxe: bool,
+    /// How often an idle host's BIOS settings and firmware versions are read. `None` is only when there is a reason.
+    pub firmware_interval: Option<SignedDuration>,
+    /// How often a host is compared with its baseline. `None` is never.
+    pub baseline_interval: Option<SignedDuration>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! What a user should know although it stops nothing, above all parts of a host that have no effect.
 
-use super::{CdTarget, Host, Policy, Site, inventory, reboot, site::Obstacle};
-use crate::api::{BootMode, Image, InspectionMode, SecretRef, State, names};
+use super::{CdTarget, Host, Policy, Site, attachments, baseline, firmware, inventory, reboot, rules, site::Obstacle};
+use crate::api::{Image, InspectionMode, SecretRef, State, names};
 
 pub fn of(host: &Host, site: &Site) -> Vec<String> {
     let spec = &host.spec;
@@ -57,14 +57,6 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         (
             no_ramdisk && spec.inspection_mode == Some(InspectionMode::Agent),
             "spec.inspectionMode is agent, but without a ramdisk only the BMC is asked",
-        ),
-        (
-            obstacle.is_some() && spec.boot_mode == Some(BootMode::UefiSecureBoot),
-            "spec.bootMode UEFISecureBoot is not supported yet without the agent",
-        ),
-        (
-            provisioned && super::states::preparing::unsupported(host).is_some(),
-            "spec.raid and spec.firmware have no effect",
         ),
         (live_iso.is_some() && config_drive, "spec.userData, networkData and metaData have no effect on a live ISO"),
         (live_iso.is_some() && spec.root_device_hints.is_some(), "spec.rootDeviceHints has no effect on a live ISO"),
@@ -124,5 +116,9 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         .chain(misspelt_cleaning)
         .chain(reboot::warnings(host))
         .chain(inventory::warnings(host))
+        .chain(rules::warnings(host))
+        .chain(attachments::warnings(host))
+        .chain(firmware::warnings(host))
+        .chain(baseline::warnings(host))
         .collect()
 }

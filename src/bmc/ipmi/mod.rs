@@ -70,6 +70,7 @@ impl Ipmi {
             Effect::BootFromNetwork(mode) => self.before_write().await?.0.boot_from_network(*mode).await,
             Effect::BootFromDisk(mode) => self.before_write().await?.0.boot_from_disk(*mode).await,
             Effect::StopBootingFromCd => self.before_write().await?.0.clear_override().await,
+            Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::NoMedia),
             Effect::EjectCd | Effect::BootFromCdIfInserted(..) => Ok(()),
             Effect::InsertCd { .. } | Effect::BootFromCd(..) | Effect::BootFromUrl { .. } => Err(Error::NoMedia),
         }

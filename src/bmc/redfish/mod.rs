@@ -62,6 +62,7 @@ impl Bmc for Redfish {
         self.explained(match effect {
             Effect::Power(request) => self.request_power(system, *request).await,
             Effect::Restart { graceful } => self.restart(system, *graceful).await,
+            Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::Unable("was asked in the wrong way".into())),
             Effect::EjectCd => self.eject_cd(system).await,
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode, target) => self.boot_from_cd(system, *mode, *target).await,

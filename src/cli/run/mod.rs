@@ -2,9 +2,11 @@
 
 mod egress;
 mod images;
+mod limits;
 mod listen;
 mod machines;
 mod ramdisk;
+mod upkeep;
 
 use std::{
     io::{self, IsTerminal},
@@ -37,6 +39,10 @@ pub struct Arguments {
     machines: machines::Arguments,
     #[command(flatten)]
     egress: egress::Arguments,
+    #[command(flatten)]
+    limits: limits::Arguments,
+    #[command(flatten)]
+    upkeep: upkeep::Arguments,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,10 +85,12 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     let egress::Ways { to_bmcs, to_images, to_cluster: config } = arguments.egress.set_up()?;
     let client = kube::Client::try_from(config.clone())?;
     let (bmcs, health) = (Bmcs::new(&to_bmcs)?, health_listener(arguments.health_addr).await?);
-    let (site, isos, booting) = tokio::select! {
+    let (mut site, isos, booting) = tokio::select! {
         set_up = arguments.ramdisk.set_up(&client, &to_images) => set_up?,
         () = &mut stop => return Ok(()),
     };
+    arguments.limits.apply(&mut site);
+    arguments.upkeep.apply(&mut site);
     let machines = arguments.machines.set_up(config)?;
     tokio::select! {
         result = controller::run(controller::Parts { client, bmcs, health, site, isos, booting }, stop) => {

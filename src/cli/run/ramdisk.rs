@@ -80,7 +80,14 @@ impl Arguments {
             return Err(Error::NoPlainListener);
         }
         let (uefi_http, ipxe) = (self.network_boot, self.network_boot && !self.provisioning_network_disabled);
-        let site = Site { ramdisk: None, cleaning, coreos_image: self.images.coreos_image(), uefi_http, ipxe };
+        let site = Site {
+            ramdisk: None,
+            cleaning,
+            coreos_image: self.images.coreos_image(),
+            uefi_http,
+            ipxe,
+            ..Site::default()
+        };
         let (images, isos) = self.images.open(client, egress, self.ramdisk.is_some()).await?;
         let (Some(dir), Some(images)) = (&self.ramdisk, images) else { return Ok((site, isos, None)) };
         let ramdisk = Ramdisk::open(dir)?;

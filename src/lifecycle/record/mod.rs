@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::{inventory::KeptInventory, work::*};
-use super::PowerRequest;
+use super::{PowerRequest, attachments, baseline, firmware};
 use crate::{
     api::{CustomDeploy, Image},
     identity::{
@@ -94,6 +94,16 @@ pub struct Record {
     pub released: bool,
     #[serde(skip_serializing_if = "KeptInventory::is_empty")]
     pub inventory: KeptInventory,
+    #[serde(skip_serializing_if = "is_default")]
+    pub attachments: attachments::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub baseline: baseline::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub firmware: firmware::Kept,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The part of the spec that says which machine is meant.

@@ -279,6 +279,7 @@ impl Server {
             Effect::Restart { .. } => self.restarts += 1,
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
+            Effect::Attachments(_) | Effect::Firmware(_) => {}
             Effect::BootFromCd(..) | Effect::BootFromCdIfInserted(..) => self.boots_from_cd = true,
             Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => {
                 (self.boots_from_cd, self.boots_from_network) = (true, true)

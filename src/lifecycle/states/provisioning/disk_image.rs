@@ -16,7 +16,7 @@ use crate::{
             Policy, Scope,
             root::{self, Wish},
         },
-        power, profiles,
+        firmware, power, profiles,
         record::{CleanedStage, Coreos, DiskStep, Operation, RootDisk, Step},
         schedule::after,
         site::Obstacle,
@@ -39,8 +39,10 @@ pub fn ramdisk<'a>(pass: Pass<'a>) -> Result<&'a Ramdisk, String> {
 /// Continues once the server is on, having started from the disk.
 pub fn install(pass: Pass, machine: &Verified, operation: &Operation, step: DiskStep) -> Flow {
     let mode = pass.host.status.provisioning.boot_mode.unwrap_or_default();
-    let boot_from_disk =
-        || pass.require(machine, Effect::BootFromDisk(mode), "Setting the server to boot from its disk");
+    let boot_from_disk = || {
+        firmware::set_secure_boot(pass, machine, mode)?;
+        pass.require(machine, Effect::BootFromDisk(mode), "Setting the server to boot from its disk")
+    };
     match step {
         DiskStep::Check | DiskStep::Write => write(pass, machine, operation),
         DiskStep::Written => {
