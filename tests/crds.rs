@@ -2,12 +2,12 @@
 
 use std::{env, fs, path::Path};
 
-use rackwright::api::{crd, machine_crd, machine_set_crd};
+use rackwright::api::{companion_crds, crd, machine_crd, machine_set_crd};
 
 #[test]
 fn the_crds_are_current() {
-    for (folder, crd) in [("crds", crd()), ("crds/machine-api", machine_crd()), ("crds/machine-api", machine_set_crd())]
-    {
+    let hosts = [crd()].into_iter().chain(companion_crds()).map(|crd| ("crds", crd));
+    for (folder, crd) in hosts.chain([machine_crd(), machine_set_crd()].map(|crd| ("crds/machine-api", crd))) {
         let name = crd["metadata"]["name"].as_str().unwrap();
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("{folder}/{name}.yaml"));
         let yaml = serde_saphyr::to_string(&crd).unwrap();

@@ -14,14 +14,43 @@ rules:
   - apiGroups: [metal3.io]
     resources: [baremetalhosts/status]
     verbs: [patch]
+  # OpenShift demands the right to delete an object before its owner references may be set,
   - apiGroups: [metal3.io]
-    resources: [hardwaredata]
-    verbs: [get]
-  # Where OpenShift names the image for customDeploy: install_coreos.
+    resources:
+      - bmceventsubscriptions
+      - dataimages
+      - hostupdatepolicies
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [metal3.io]
+    resources:
+      - firmwareschemas
+      - hardwaredata
+      - hostfirmwarecomponents
+      - hostfirmwaresettings
+    verbs: [get, list, watch, create, update, patch, delete]
+  # and this one before such a reference may hold up the owner's deletion.
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts/finalizers, hostfirmwaresettings/finalizers]
+    verbs: [update]
+  - apiGroups: [metal3.io]
+    resources:
+      - bmceventsubscriptions/status
+      - dataimages/status
+      - hostfirmwarecomponents/status
+      - hostfirmwaresettings/status
+    verbs: [update, patch]
+  # Only to lift the finalizers that Metal3 left on them.
+  - apiGroups: [metal3.io]
+    resources: [hostclaims, preprovisioningimages]
+    verbs: [get, list, watch, patch]
+  # To see whether Metal3 still runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+  # Each host's baseline, and where OpenShift names the image for customDeploy: install_coreos.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [coreos-bootimages]
-    verbs: [get]
+    verbs: [get, create, update, patch]
   # Where images are mirrored. Other clusters than OpenShift need not have these kinds.
   - apiGroups: [config.openshift.io]
     resources: [imagedigestmirrorsets, imagetagmirrorsets]

@@ -4,7 +4,8 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use super::{
-    BareMetalHost,
+    BareMetalHost, DataImage, FirmwareSchema, HardwareData, HostFirmwareComponents, HostFirmwareSettings,
+    HostUpdatePolicy, Subscription,
     machine::{Machine, MachineSet},
 };
 
@@ -13,11 +14,44 @@ const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 const NULLABLE: [&str; 4] = ["hardwareRAIDVolumes", "softwareRAIDVolumes", "start", "end"];
 
 pub fn crd() -> Value {
-    let mut crd = json!(BareMetalHost::crd());
-    forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
-    let status = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
-    status["properties"]["conditions"]["items"]["properties"]["status"]["enum"] = json!(["True", "False", "Unknown"]);
+    as_metal3::<BareMetalHost>()
+}
+
+pub fn companion_crds() -> [Value; 7] {
+    let mut policy = companion::<HostUpdatePolicy>();
+    extend(&mut policy, "/properties", "status", json!({ "type": "object" }));
+    [
+        companion::<HardwareData>(),
+        companion::<HostFirmwareSettings>(),
+        companion::<FirmwareSchema>(),
+        companion::<HostFirmwareComponents>(),
+        policy,
+        companion::<DataImage>(),
+        companion::<Subscription>(),
+    ]
+}
+
+/// Metal3 stores these without a spec, too.
+fn companion<K: CustomResourceExt>() -> Value {
+    let mut crd = as_metal3::<K>();
+    if let Some(Value::Object(schema)) = crd.pointer_mut(SCHEMA) {
+        schema.remove("required");
+    }
     crd
+}
+
+fn as_metal3<K: CustomResourceExt>() -> Value {
+    let mut crd = json!(K::crd());
+    forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
+    let truth = "/properties/status/properties/conditions/items/properties/status";
+    extend(&mut crd, truth, "enum", json!(["True", "False", "Unknown"]));
+    crd
+}
+
+fn extend(crd: &mut Value, field: &str, key: &str, value: Value) {
+    if let Some(schema) = crd.pointer_mut(&format!("{SCHEMA}{field}")) {
+        schema[key] = value;
+    }
 }
 
 pub fn machine_set_crd() -> Value {
@@ -42,9 +76,7 @@ pub fn machine_crd() -> Value {
 
 fn with_rules(mut crd: Value, field: &str, rules: Value) -> Value {
     forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
-    if let Some(schema) = crd.pointer_mut(&format!("{SCHEMA}{field}")) {
-        schema["x-kubernetes-validations"] = rules;
-    }
+    extend(&mut crd, field, "x-kubernetes-validations", rules);
     crd
 }
 

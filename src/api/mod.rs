@@ -1,7 +1,8 @@
-//! The `metal3.io/v1alpha1` BareMetalHost resource. Field names and strings are Metal3's, exactly.
+//! The `metal3.io/v1alpha1` BareMetalHost and its companions. Field names and strings are Metal3's, exactly.
 //!
 //! Doc comments on these types become the descriptions in `oc explain`.
 
+mod companions;
 mod crd;
 mod hardware;
 pub mod machine;
@@ -11,7 +12,8 @@ mod spec;
 mod state;
 mod status;
 
-pub use crd::{crd, machine_crd, machine_set_crd};
+pub use companions::*;
+pub use crd::{companion_crds, crd, machine_crd, machine_set_crd};
 pub use hardware::*;
 pub use node_address::{NodeAddress, NodeAddressError, dns_name, ip_address};
 pub use spec::*;
