@@ -52,7 +52,28 @@ pub(super) fn set_secure_boot(pass: Pass, machine: &Verified, mode: crate::api::
     Continue(())
 }
 
+impl Seen {
+    #[cfg(test)]
+    pub fn nothing_there() -> Self {
+        Self::default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RootVolume {
+    pub wwn: Option<String>,
+    pub bytes: u64,
+}
+
 impl Kept {
+    pub fn has_task(&self) -> bool {
+        false
+    }
+
+    pub fn root_volume(&self) -> Option<&RootVolume> {
+        None
+    }
+
     /// From before the first change until after the last has shown.
     pub fn is_at_work(&self) -> bool {
         false
