@@ -113,7 +113,7 @@ fn step(pass: Pass) -> Flow {
         State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
     }?;
     inventory::regain(pass, &machine)?;
-    firmware::at_rest(pass, &machine)?;
     attachments::at_rest(pass, &machine)?;
-    baseline::at_rest(pass, &machine)
+    baseline::at_rest(pass, &machine)?;
+    firmware::at_rest(pass, &machine)
 }
