@@ -96,6 +96,7 @@ fn step(pass: Pass) -> Flow {
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
     firmware::hold(pass, &machine)?;
+    attachments::tend(pass, &machine)?;
     rules::check(pass, &machine)?;
     states::externally_provisioned::take_over(pass)?;
     reboot::interrupt_work(pass, &machine)?;
@@ -113,7 +114,6 @@ fn step(pass: Pass) -> Flow {
         State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
     }?;
     inventory::regain(pass, &machine)?;
-    attachments::at_rest(pass, &machine)?;
     baseline::at_rest(pass, &machine)?;
     firmware::at_rest(pass, &machine)
 }

@@ -30,7 +30,7 @@ pub(super) fn note(pass: Pass) -> Flow {
 }
 
 /// Once the host's state has nothing left to do.
-pub(super) fn at_rest(pass: Pass, machine: &Verified) -> Flow {
+pub(super) fn tend(pass: Pass, machine: &Verified) -> Flow {
     Continue(())
 }
 
