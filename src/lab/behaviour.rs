@@ -38,6 +38,12 @@ pub struct Behaviour {
     pub fetches_media: bool,
     /// False for a BMC that refuses HTTPS images.
     pub https_media: bool,
+    /// Whether there is a second CD slot, which no boot looks at.
+    pub data_slot: bool,
+    /// False for a BMC with no BIOS settings, secure boot, firmware updates or events.
+    pub setup: bool,
+    /// BIOS settings, volume changes and all flashes but the BMC's are tasks that run during the next start.
+    pub jobs_at_start: bool,
     /// The key under the system's `Oem`, if any.
     pub oem: &'static str,
     /// The manager's model and firmware version.
@@ -71,6 +77,9 @@ impl Default for Behaviour {
             continuous_boot: true,
             fetches_media: true,
             https_media: true,
+            data_slot: false,
+            setup: true,
+            jobs_at_start: false,
             oem: "",
             manager: ("Lab BMC", "1.0.0"),
             oddities: Vec::new(),

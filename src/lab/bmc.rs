@@ -3,7 +3,8 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use super::{
-    BmcSpec, Fault, LoggedRequest, Result, Server, control, front, listener::Listener, lock, redfish, service::Service,
+    BmcSpec, Fault, LoggedRequest, Result, Server, Subscription, control, front, listener::Listener, lock, redfish,
+    service::Service,
 };
 
 /// Dropping it closes its port and ends its servers' QEMU processes and agents.
@@ -89,6 +90,37 @@ impl Bmc {
         listener.move_to(addr).await?;
         self.addr = listener.addr();
         Ok(())
+    }
+
+    /// Flashes, settings and volume changes that run stay running. The other tasks are not touched, here or below.
+    pub fn hold_tasks(&self) {
+        *lock(&self.service.fate.held) = true;
+    }
+
+    pub fn release_tasks(&self) {
+        *lock(&self.service.fate.held) = false;
+    }
+
+    pub fn running_tasks(&self) -> usize {
+        self.service.servers.iter().map(|server| server.machine().setup.running_jobs()).sum()
+    }
+
+    /// The next to end does so with no effect.
+    pub fn fail_next_task(&self, message: &str) {
+        *lock(&self.service.fate.next_failure) = Some(message.into());
+    }
+
+    /// Those that there are now are shown no more. Their work goes on.
+    pub fn forget_tasks(&self) {
+        redfish::forget_jobs(&self.service);
+    }
+
+    pub fn subscriptions(&self) -> Vec<Subscription> {
+        lock(&self.service.subscriptions).clone()
+    }
+
+    pub fn drop_subscriptions(&self) {
+        lock(&self.service.subscriptions).clear();
     }
 
     pub fn inject(&self, fault: Fault) {

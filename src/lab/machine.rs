@@ -8,6 +8,7 @@ use super::{
     Bus, DriveSpec, Error, Hardware, Result, ServerSpec,
     drive::{Drive, Store},
     qemu::Qemu,
+    setup::Setup,
     simulated::{Simulated, Source},
 };
 use crate::protocol::{BootConfig, Firmware};
@@ -80,7 +81,9 @@ pub struct Machine {
     /// Every pair of drives that has changed places, oldest first.
     pub swaps: Vec<(usize, usize)>,
     store: Store,
-    secure_boot: bool,
+    pub setup: Setup,
+    /// The power is on, and the boot waits for the tasks that were left to this start.
+    in_self_test: bool,
     dhcp_hostname: Option<String>,
     boot_server: Option<SocketAddr>,
     pub ignores_graceful_shutdown: bool,
@@ -116,7 +119,8 @@ impl Machine {
             lone_disk_mib: spec.qemu.as_ref().map(|qemu| qemu.disk_mib),
             swaps: Vec::new(),
             store,
-            secure_boot: spec.secure_boot,
+            setup: Setup::new(spec),
+            in_self_test: false,
             dhcp_hostname: spec.dhcp_hostname.clone(),
             boot_server: spec.boot_server,
             ignores_graceful_shutdown: spec.ignores_graceful_shutdown,
@@ -231,6 +235,34 @@ impl Machine {
 
     pub fn boot(&mut self) {
         self.enter(PowerState::On);
+        for (component, version) in std::mem::take(&mut self.setup.staged) {
+            self.set_firmware(&component, &version);
+        }
+        let running_before = self.setup.running_jobs();
+        self.setup.self_test();
+        self.in_self_test = self.setup.running_jobs() > running_before;
+        if !self.in_self_test {
+            self.choose_and_start();
+        }
+    }
+
+    pub fn end_self_test(&mut self) {
+        if self.setup.running_jobs() == 0 && std::mem::take(&mut self.in_self_test) {
+            self.choose_and_start();
+        }
+    }
+
+    pub fn set_firmware(&mut self, component: &str, version: &str) {
+        if component != "bios" {
+            self.setup.versions.insert(component.into(), version.into());
+            return;
+        }
+        for hardware in self.actual.iter_mut().chain([&mut self.hardware]) {
+            hardware.bios_version = version.into();
+        }
+    }
+
+    fn choose_and_start(&mut self) {
         let wanted = &mut self.boot_override;
         if let Some(mode) = self.next_mode.take() {
             wanted.mode = mode;
@@ -256,6 +288,7 @@ impl Machine {
 
     fn start(&mut self, boot: Boot) -> Result<()> {
         let startup = self.startup(boot);
+        self.setup.booted_securely = startup.firmware == Firmware::UefiSecureBoot;
         let medium = self.media.as_ref().filter(|medium| medium.fetched);
         let source = match &startup.boot {
             Boot::Cd { .. } => medium.and_then(|medium| medium.agent_config.clone()).map(Source::Cd),
@@ -275,7 +308,7 @@ impl Machine {
     }
 
     fn startup(&self, boot: Boot) -> Startup {
-        let firmware = match (self.boot_override.mode.as_str(), self.secure_boot) {
+        let firmware = match (self.boot_override.mode.as_str(), self.setup.secure_boot) {
             ("UEFI", true) => Firmware::UefiSecureBoot,
             ("UEFI", false) => Firmware::Uefi,
             _ => Firmware::Bios,
@@ -286,7 +319,7 @@ impl Machine {
                 drives.swap(a, b);
             }
         }
-        let (hardware, drives) = (self.actual_hardware().clone(), drives.into_iter().map(|(_, drive)| drive).collect());
+        let (hardware, drives) = (self.actual_hardware().clone(), self.setup.present(drives));
         Startup { boot, firmware, hardware, drives, dhcp_hostname: self.dhcp_hostname.clone() }
     }
 
@@ -297,6 +330,10 @@ impl Machine {
             Engine::Qemu(qemu) => qemu.kill(),
             Engine::Retired => {}
         }
+        if self.power == PowerState::On {
+            self.setup.lose_power();
+        }
+        self.in_self_test = false;
         self.power = power;
         self.restarting = false;
         self.epoch += 1;

@@ -8,7 +8,7 @@ use super::{
     Behaviour, BmcSpec, Fault, Result, Server,
     account::Account,
     lock,
-    redfish::{Marks, Tasks},
+    redfish::{Fate, Marks, Subscription, Tasks},
 };
 
 /// A request as the BMC received it, without its secrets.
@@ -32,6 +32,8 @@ pub struct Service {
     pub servers: Vec<Server>,
     pub account: Mutex<Account>,
     pub tasks: Tasks,
+    pub fate: Fate,
+    pub subscriptions: Mutex<Vec<Subscription>>,
     pub marks: Marks,
     pub requests: Mutex<Vec<LoggedRequest>>,
     pub writes: Mutex<usize>,
@@ -41,11 +43,15 @@ pub struct Service {
 
 impl Service {
     pub fn new(spec: &BmcSpec) -> Result<Self> {
+        let servers: Vec<_> = spec.servers.iter().map(Server::new).collect::<Result<_>>()?;
+        servers.iter().for_each(|server| server.set_firmware("bmc", spec.behaviour.manager.1));
         Ok(Self {
             behaviour: spec.behaviour.clone(),
-            servers: spec.servers.iter().map(Server::new).collect::<Result<_>>()?,
+            servers,
             account: Mutex::new(Account::new(spec)),
             tasks: Tasks::default(),
+            fate: Fate::default(),
+            subscriptions: Mutex::default(),
             marks: Marks::default(),
             requests: Mutex::default(),
             writes: Mutex::default(),

@@ -44,6 +44,8 @@ pub struct ServerSpec {
     /// These replace the hardware's disks, for the BMC and the operating system alike. With none, a simulated server
     /// has the hardware's disks on SATA, and a QEMU server has one virtio disk.
     pub drives: Vec<DriveSpec>,
+    /// Whether the drives hang on a RAID controller. Those in no volume are still disks of their own.
+    pub raid: bool,
     /// Has no effect on a legacy boot.
     pub secure_boot: bool,
     pub dhcp_hostname: Option<String>,
@@ -65,6 +67,7 @@ impl ServerSpec {
             hardware: Hardware::numbered(n),
             actual: None,
             drives: Vec::new(),
+            raid: false,
             secure_boot: false,
             dhcp_hostname: None,
             boot_server: None,

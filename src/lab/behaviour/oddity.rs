@@ -81,6 +81,39 @@ pub enum Oddity {
     /// A task's monitor answers its first poll with 404.
     TasksAppearLate,
 
+    /// A task that waits for the next start is `Starting`, and only Dell's `JobState` says more.
+    ScheduledLooksStarted,
+    /// A long task is gone as soon as it has ended.
+    EndedTasksVanish,
+    /// Reading the monitor of a task that has ended deletes the task.
+    MonitorDeletesTask,
+    /// The answer that starts a task has no body, and so names only the monitor.
+    TaskInLocationOnly,
+    /// The BIOS's settings object has only what is pending, and no `Attributes` if nothing is.
+    OnlyPendingInSettings,
+    /// An `UpperBound` in the registry is too large for a signed number.
+    BoundOverflows,
+    /// The registry is sent compressed, whatever the client accepts.
+    RegistryCompressed,
+    /// `SecureBoot` answers 403 for want of a licence.
+    SecureBootUnlicensed,
+    /// `SecureBootEnable` shows its old value until the next start.
+    SecureBootShownLate,
+    /// `SimpleUpdate` needs `TransferProtocol`.
+    UpdateNeedsProtocol,
+    /// `SimpleUpdate` refuses `Targets`. The image's name starts with `bios`, `bmc` or `nic`.
+    UpdateTakesNoTargets,
+    /// Volumes have `VolumeType` and no `RAIDType`, and a new one has its `Drives` outside `Links`.
+    VolumeTypeOnly,
+    /// Each drive that is in no volume is listed as a `RawDevice` volume.
+    PlainDrivesAreVolumes,
+    /// Deleting a volume is refused if it comes with an apply time.
+    NoApplyTimeOnDelete,
+    /// A subscription needs `Context`.
+    SubscriptionNeedsContext,
+    /// A subscription needs `EventTypes`.
+    SubscriptionNeedsEventTypes,
+
     /// ETags are weak, and are accepted only without `W/`.
     StrongEtagOnly,
     /// ETags are given out, and never accepted.

@@ -13,6 +13,8 @@ pub struct Profile {
     /// The manager's model and firmware version.
     pub manager: (&'static str, &'static str),
     pub oddities: &'static [Oddity],
+    /// Those that no boot meets: in settings, firmware, volumes and events.
+    pub setup_oddities: &'static [Oddity],
     /// Choices that the standard leaves to it.
     habits: fn(&mut Behaviour),
 }
@@ -26,7 +28,9 @@ impl Profile {
     pub fn apply(&self, spec: &mut BmcSpec) {
         let behaviour = &mut spec.behaviour;
         (self.habits)(behaviour);
-        (behaviour.oem, behaviour.manager, behaviour.oddities) = (self.oem, self.manager, self.oddities.to_vec());
+        (behaviour.oem, behaviour.manager) = (self.oem, self.manager);
+        behaviour.oddities = [self.oddities, self.setup_oddities].concat();
+        behaviour.jobs_at_start |= self.oem == "Dell";
         for server in &mut spec.servers {
             (server.hardware.manufacturer, server.hardware.model) = (self.manufacturer.into(), self.model.into());
         }
@@ -54,12 +58,28 @@ const GENERIC: Profile = Profile {
     oem: "",
     manager: ("BMC", "1.0"),
     oddities: &[],
+    setup_oddities: &[],
     habits: standard,
 };
-const DELL: Profile = Profile { manufacturer: "Dell Inc.", model: "PowerEdge", oem: "Dell", ..GENERIC };
-const HPE: Profile = Profile { manufacturer: "HPE", model: "ProLiant", oem: "Hpe", ..GENERIC };
+const DELL: Profile = Profile {
+    manufacturer: "Dell Inc.",
+    model: "PowerEdge",
+    oem: "Dell",
+    setup_oddities: &[
+        ScheduledLooksStarted,
+        BoundOverflows,
+        SecureBootShownLate,
+        PlainDrivesAreVolumes,
+        NoApplyTimeOnDelete,
+        SubscriptionNeedsContext,
+    ],
+    ..GENERIC
+};
+const HPE: Profile =
+    Profile { manufacturer: "HPE", model: "ProLiant", oem: "Hpe", setup_oddities: &[RegistryCompressed], ..GENERIC };
 const SUPERMICRO: Profile = Profile {
     manufacturer: "Supermicro",
+    setup_oddities: &[OnlyPendingInSettings],
     habits: |bmc| (bmc.media_under_manager, bmc.reset_types_in_action_info, bmc.lockout_after) = (true, true, Some(3)),
     ..GENERIC
 };
@@ -90,6 +110,7 @@ pub static PROFILES: &[Profile] = &[
         name: "idrac8",
         manager: ("13G Monolithic", "2.75.75.75"),
         oddities: &[CdByImport, TasksAppearLate],
+        setup_oddities: &[ScheduledLooksStarted, EndedTasksVanish, VolumeTypeOnly, SubscriptionNeedsEventTypes],
         habits: under_manager,
         ..DELL
     },
@@ -134,6 +155,7 @@ pub static PROFILES: &[Profile] = &[
         model: "ThinkSystem SR670 V2",
         oem: "Lenovo",
         oddities: &[UploadSlotsFirst, MountNeedsInserted, SettingsHoldBootOrder, FickleEtag],
+        setup_oddities: &[MonitorDeletesTask],
         habits: |bmc| {
             by_patch(bmc);
             (bmc.require_if_match, bmc.continuous_boot, bmc.session_limit) = (true, false, Some(16));
@@ -171,5 +193,11 @@ pub static PROFILES: &[Profile] = &[
         habits: tagged,
         ..GENERIC
     },
-    Profile { name: "renaming", oddities: &[ImageRenamed, EtagRefused], habits: tagged, ..GENERIC },
+    Profile {
+        name: "renaming",
+        setup_oddities: &[TaskInLocationOnly, UpdateNeedsProtocol, UpdateTakesNoTargets],
+        oddities: &[ImageRenamed, EtagRefused],
+        habits: tagged,
+        ..GENERIC
+    },
 ];

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Request, collection, link, system_path};
-use crate::lab::{Bus, Hardware, Server, service::Service};
+use super::{Outcome, Request, collection, link, setup::volumes, system_path};
+use crate::lab::{Bus, Hardware, Server, service::Service, setup::LEVELS};
 
 /// Supermicro's USB link between host and BMC, which has this address on every machine.
 const BMC_LINK_MAC: &str = "BE:3A:F2:B6:05:9F";
-const CONTROLLER: &str = "Controller0";
+pub const CONTROLLER: &str = "Controller0";
 
 /// A member's id and its own properties.
 type Member = (String, Value);
@@ -77,7 +77,12 @@ fn interfaces(hardware: &Hardware) -> Vec<Member> {
 fn storage(system: &str, server: &Server) -> Vec<Member> {
     let drives: Vec<_> =
         drives(server).iter().map(|(id, _)| link(format!("{system}/Storage/{CONTROLLER}/Drives/{id}"))).collect();
-    vec![(CONTROLLER.into(), json!({"Drives@odata.count": drives.len(), "Drives": drives, "Status": present()}))]
+    let mut storage = json!({"Drives@odata.count": drives.len(), "Drives": drives, "Status": present()});
+    if server.machine().setup.raid {
+        storage["Volumes"] = link(volumes::path(server));
+        storage["StorageControllers"] = json!([{"MemberId": "0", "SupportedRAIDTypes": LEVELS.map(|level| level.0)}]);
+    }
+    vec![(CONTROLLER.into(), storage)]
 }
 
 fn drives(server: &Server) -> Vec<Member> {
@@ -101,5 +106,6 @@ fn drives(server: &Server) -> Vec<Member> {
         })
     });
     let empty = json!({"Model": null, "SerialNumber": null, "CapacityBytes": null, "Status": {"State": "Absent"}});
-    filled.chain([empty]).enumerate().map(|(bay, drive)| (format!("Bay{bay}"), drive)).collect()
+    let shown = |bay, drive| if machine.setup.pulled_drives.contains(&bay) { empty.clone() } else { drive };
+    filled.chain([empty.clone()]).enumerate().map(|(bay, drive)| (format!("Bay{bay}"), shown(bay, drive))).collect()
 }

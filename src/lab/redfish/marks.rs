@@ -26,8 +26,6 @@ pub enum Mark {
 pub struct Leftovers {
     marks: HashSet<Mark>,
     pub last_image: Option<String>,
-    /// What is in the slot that no boot looks at.
-    pub unbootable_image: Option<String>,
     /// Which of the slots that work holds the server's image.
     pub filled_slot: &'static str,
     /// What was written to a settings object that does nothing.

@@ -6,7 +6,7 @@ use axum::http::Method;
 use serde_json::{Map, Value, json};
 
 use super::{Outcome, Reply, Request, collection, manager_path, marks::Mark, system_path, tasks};
-use crate::lab::{Behaviour, Server, behaviour::Oddity::*, server::InsertError, service::Service};
+use crate::lab::{Behaviour, Server, behaviour::Oddity::*, fetch, server::InsertError, service::Service};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -25,7 +25,16 @@ enum Kind {
 
 type Slot = (&'static str, Kind);
 
-fn slots(behaviour: &Behaviour) -> &'static [Slot] {
+fn slots(behaviour: &Behaviour) -> Vec<Slot> {
+    let mut slots = usual_slots(behaviour).to_vec();
+    if behaviour.data_slot && !slots.iter().any(|slot| slot.1 == Kind::Unbootable) {
+        slots.retain(|slot| slot.0 != "EXT2");
+        slots.push(("EXT2", Kind::Unbootable));
+    }
+    slots
+}
+
+fn usual_slots(behaviour: &Behaviour) -> &'static [Slot] {
     use Kind::*;
     match behaviour {
         odd if odd.has(UploadSlotsFirst) => &[
@@ -100,6 +109,10 @@ fn image_of(parameters: &Map<String, Value>) -> Result<String, Reply> {
     parameters.get("Image").and_then(Value::as_str).map(str::to_owned).ok_or_else(|| missing("Image"))
 }
 
+fn unreadable(url: &str, reason: &fetch::Error) -> Reply {
+    Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
+}
+
 fn missing(parameter: &str) -> Reply {
     Reply::error(400, "ActionParameterMissing", format!("The parameter {parameter} is required."))
 }
@@ -136,7 +149,7 @@ fn document(service: &Service, server: &Server, (id, kind): Slot, stale: bool) -
     let held = match kind {
         Kind::Cd if stale => left.last_image.clone(),
         Kind::Cd if left.filled_slot == id || left.filled_slot.is_empty() => server.media(),
-        Kind::Unbootable => left.unbootable_image,
+        Kind::Unbootable => server.data_media(),
         _ => None,
     };
     let image = match &held {
@@ -188,7 +201,15 @@ async fn change(service: Arc<Service>, server: Server, (id, kind): Slot, image: 
         }
         (Kind::NotAllowed, _) => return Err(Reply::error(405, "OperationNotAllowed", "The slot takes no request.")),
         (Kind::Floppy | Kind::Reserved | Kind::ReadOnly, None) => {}
-        (Kind::Unbootable, image) => marks.with(&server, |left| left.unbootable_image = image),
+        (Kind::Unbootable, Some(_)) if server.data_media().is_some() => {
+            return Err(Reply::error(409, "ResourceInUse", "The slot already holds an image."));
+        }
+        (Kind::Unbootable, image) => {
+            if let Some(url) = image.as_ref().filter(|_| behaviour.fetches_media) {
+                fetch::fetch(url, &[], None).await.map_err(|reason| unreadable(url, &reason))?;
+            }
+            server.machine().setup.data_media = image;
+        }
         (Kind::Cd, Some(url)) if refuses_protocol(&url) => {
             let message = format!("The value {url} for the parameter Image has an unsupported transfer protocol.");
             return Err(Reply::error(400, "ActionParameterValueFormatError", message));
@@ -202,9 +223,7 @@ async fn change(service: Arc<Service>, server: Server, (id, kind): Slot, image: 
                 InsertError::Fetch(reason) if behaviour.oem == "Dell" => {
                     Reply::error_of("IDRAC.2.8", 500, "RAC0904", format!("Cannot reach {url}: {reason}."))
                 }
-                InsertError::Fetch(reason) => {
-                    Reply::error(400, "CouldNotEstablishConnection", format!("Cannot read the image {url}: {reason}."))
-                }
+                InsertError::Fetch(reason) => unreadable(&url, &reason),
             })?;
             marks.with(&server, |left| (left.last_image, left.filled_slot) = (Some(url), id));
         }

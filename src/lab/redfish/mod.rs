@@ -9,6 +9,7 @@ mod oem;
 mod reply;
 mod request;
 mod sessions;
+mod setup;
 mod system;
 mod tasks;
 
@@ -21,6 +22,11 @@ pub use marks::Marks;
 use reply::{Outcome, collection, link};
 pub use reply::{Reply, status_code};
 pub use request::Request;
+use setup::{events, registry, update};
+pub use setup::{
+    events::Subscription,
+    jobs::{Fate, forget_all as forget_jobs},
+};
 pub use tasks::Tasks;
 
 const ROOT: &str = "/redfish/v1/";
@@ -76,11 +82,15 @@ async fn resource(service: &Arc<Service>, request: &Request) -> Outcome {
     let list = |path, kind, member: fn(&Server) -> String| {
         collection(service, request, path, kind, service.servers.iter().map(member))
     };
-    let on_manager = service.behaviour.media_under_manager;
+    let (on_manager, setup) = (service.behaviour.media_under_manager, service.behaviour.setup);
     match (&segments[..], target_server(service, request)) {
         (["Systems"], _) => list(SYSTEMS, "ComputerSystem", system_path),
         (["Managers"], _) => list(MANAGERS, "Manager", manager_path),
         (["TaskService", rest @ ..], _) => tasks::route(service, request, rest),
+        (["Registries", rest @ ..], _) if setup => registry::route(service, request, rest),
+        (["UpdateService", rest @ ..], _) if setup => update::route(service, request, rest),
+        (["Chassis", rest @ ..], _) if setup => update::chassis(service, request, rest),
+        (["EventService", rest @ ..], _) if setup => events::route(service, request, rest),
         ([parent, _, "VirtualMedia", rest @ ..], Some(server)) if (*parent == "Managers") == on_manager => {
             media::route(service, server, request, rest).await
         }
@@ -110,6 +120,12 @@ fn root(service: &Service, request: &Request) -> Outcome {
         root["SessionService"] = link(sessions::SERVICE);
         root["Links"]["Sessions"] = link(sessions::SESSIONS);
     }
+    if service.behaviour.setup {
+        root["Registries"] = link(registry::REGISTRIES);
+        root["UpdateService"] = link(update::SERVICE);
+        root["Chassis"] = link(update::CHASSIS);
+        root["EventService"] = link(events::SERVICE);
+    }
     request.read(root)
 }
 
@@ -121,7 +137,7 @@ fn manager(service: &Service, server: &Server, request: &Request) -> Outcome {
         "Name": "Manager",
         "ManagerType": "BMC",
         "Model": service.behaviour.manager.0,
-        "FirmwareVersion": service.behaviour.manager.1,
+        "FirmwareVersion": server.firmware("bmc"),
         "Status": {"State": "Enabled", "Health": "OK"},
         "Links": {"ManagerForServers": [link(system_path(server))]},
     });

@@ -18,11 +18,12 @@ pub struct Reply {
     status: u16,
     headers: Vec<(&'static str, String)>,
     body: Option<Value>,
+    compressed: bool,
 }
 
 impl Reply {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: None }
+        Self { status, headers: Vec::new(), body: None, compressed: false }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -53,6 +54,10 @@ impl Reply {
         self
     }
 
+    pub fn compressed(self) -> Self {
+        Self { compressed: true, ..self }.header("content-encoding", "gzip")
+    }
+
     pub fn messages(&self) -> Option<&Value> {
         self.body.as_ref()?.get("error")?.get("@Message.ExtendedInfo")
     }
@@ -60,7 +65,11 @@ impl Reply {
 
 impl IntoResponse for Reply {
     fn into_response(self) -> Response {
-        let mut response = self.body.map_or_else(|| ().into_response(), |body| Json(body).into_response());
+        let mut response = match self.body {
+            Some(body) if self.compressed => gzip(&body).map_err(|error| error.to_string()).into_response(),
+            Some(body) => Json(body).into_response(),
+            None => ().into_response(),
+        };
         *response.status_mut() = status_code(self.status);
         response.headers_mut().insert("odata-version", HeaderValue::from_static("4.0"));
         for (name, value) in self.headers {
@@ -70,6 +79,12 @@ impl IntoResponse for Reply {
         }
         response
     }
+}
+
+fn gzip(body: &Value) -> std::io::Result<Vec<u8>> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    serde_json::to_writer(&mut encoder, body)?;
+    encoder.finish()
 }
 
 /// A fault may ask for a number that HTTP cannot carry.
@@ -89,6 +104,16 @@ pub fn collection(
     kind: &str,
     members: impl IntoIterator<Item = String>,
 ) -> Outcome {
+    request.read(page(service, request, path, kind, members)?)
+}
+
+pub fn page(
+    service: &Service,
+    request: &Request,
+    path: &str,
+    kind: &str,
+    members: impl IntoIterator<Item = String>,
+) -> Result<Value, Reply> {
     let members: Vec<_> = members.into_iter().map(link).collect();
     let start = request.skip()?.min(members.len());
     let size = service.behaviour.page_size.unwrap_or(usize::MAX).max(1);
@@ -103,5 +128,5 @@ pub fn collection(
     if end < members.len() {
         page["Members@odata.nextLink"] = format!("{path}?$skip={end}").into();
     }
-    request.read(page)
+    Ok(page)
 }

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use super::{
     Outcome, Reply, Request,
     boot::{self, Place},
-    inventory, link, manager_path, media, oem, system_path, tasks,
+    inventory, link, manager_path, media, oem,
+    setup::{bios, secure_boot, volumes},
+    system_path, tasks,
 };
 use crate::lab::{Server, behaviour::Oddity, service::Service};
 
@@ -22,6 +24,11 @@ pub async fn route(service: &Arc<Service>, server: &Server, request: &Request, r
             tasks::perform(service, async move { boot::change(&state, &server, Place::System, &changes) }).await
         }
         ["Settings"] => boot::settings(service, server, request),
+        ["Bios", rest @ ..] if behaviour.setup => bios::route(service, server, request, rest),
+        ["SecureBoot"] if behaviour.setup => secure_boot::route(service, server, request),
+        ["Storage", inventory::CONTROLLER, "Volumes", rest @ ..] if server.machine().setup.raid => {
+            volumes::route(service, server, request, rest)
+        }
         ["Oem", _, "BootConfig"] if behaviour.has(Oddity::CdByBootConfig) => oem::boot_config(service, server, request),
         ["Actions", "ComputerSystem.Reset"] if server.resettable() => reset(service, server, request).await,
         ["ResetActionInfo"] if server.resettable() && behaviour.reset_types_in_action_info => request.read(json!({
@@ -70,6 +77,10 @@ fn document(service: &Service, server: &Server) -> Value {
         if !value.is_empty() {
             system[name] = json!(value);
         }
+    }
+    if behaviour.setup {
+        system["Bios"] = link(bios::path(server));
+        system["SecureBoot"] = link(secure_boot::path(server));
     }
     if !behaviour.oem.is_empty() {
         system["Oem"][behaviour.oem] = oem::system_part(behaviour, server);

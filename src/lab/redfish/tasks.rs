@@ -2,12 +2,13 @@
 
 use std::{
     collections::HashSet,
+    fmt::Display,
     sync::{Arc, Mutex},
 };
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Reply, Request, collection, link};
+use super::{Outcome, Reply, Request, collection, link, setup::jobs};
 use crate::lab::{behaviour::Oddity, lock, service::Service};
 
 pub const SERVICE: &str = "/redfish/v1/TaskService";
@@ -50,7 +51,16 @@ pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
             "Name": "Task Service",
             "Tasks": link(TASKS),
         })),
-        ["Tasks"] => collection(service, request, TASKS, "Task", (0..tasks.len()).map(path)),
+        ["Tasks"] => collection(
+            service,
+            request,
+            TASKS,
+            "Task",
+            (0..tasks.len()).map(path).chain(jobs::ids(service).into_iter().map(path)),
+        ),
+        [place @ ("Tasks" | "TaskMonitors"), id] if id.starts_with("JID_") => {
+            jobs::read(service, request, id, *place == "TaskMonitors")
+        }
         ["Tasks", id] => find(id).and_then(|id| request.read(document(id, tasks[id].as_ref()))),
         ["TaskMonitors", id] if request.is_read() => {
             let id = find(id)?;
@@ -63,11 +73,11 @@ pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
     }
 }
 
-fn path(id: usize) -> String {
+pub fn path(id: impl Display) -> String {
     format!("{TASKS}/{id}")
 }
 
-fn monitor(id: usize) -> String {
+pub fn monitor(id: impl Display) -> String {
     format!("{SERVICE}/TaskMonitors/{id}")
 }
 
