@@ -48,6 +48,8 @@ pub enum Outcome {
         since: Timestamp,
         deadline: Timestamp,
     },
+    /// Waits for a provisioning slot, and is woken when it gets one.
+    Delayed,
     Fail(Failure),
     Unmanaged,
     Detached,

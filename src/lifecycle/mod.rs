@@ -30,6 +30,7 @@ mod schedule;
 mod setback;
 pub mod setup;
 mod site;
+pub mod slots;
 mod standing;
 mod states;
 mod stored;
@@ -53,7 +54,7 @@ pub use observed::{
 pub use record::Stamped;
 pub use report::{conclude, in_progress, record_refused};
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
-pub use site::{Ramdisk, Site};
+pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;
 
 use crate::api::State;
@@ -101,7 +102,7 @@ fn step(pass: Pass) -> Flow {
     states::externally_provisioned::take_over(pass)?;
     reboot::interrupt_work(pass, &machine)?;
     match pass.host.state() {
-        State::Registering => states::registering::step(pass),
+        State::Registering => slots::admit(pass, states::registering::step(pass)),
         State::Inspecting => states::inspecting::step(pass, &machine),
         State::Preparing => states::preparing::step(pass, &machine),
         State::Available => states::available::step(pass, &machine),

@@ -21,6 +21,8 @@ pub struct Observed {
     pub verdict: Verdict,
     /// A refused host that has not yet stored whether this one leaves an OS behind.
     pub uninformed_waiter: Option<ObjectName>,
+    /// The provisioning limit leaves no slot for this host just now. Fresh for every decision.
+    pub no_slot: bool,
     /// The back-off after the last failure has run out, so another failure counts as a new one.
     pub retry_due: bool,
     /// Sorted.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Failure, Host, Observed, Outcome, Site, conditions, decision::Retry, host::stamp};
+use super::{Failure, Host, Observed, Outcome, Site, conditions, decision::Retry, host::stamp, slots};
 use crate::api::{ErrorType, OperationalStatus, State, names};
 
 /// The longest message that is stored. Conditions and events have limits too.
@@ -29,6 +29,11 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, seen: &Observed, now: Timest
             }
             format!("{reason}, until {} at the latest", stamp(*deadline).0)
         }
+        Outcome::Delayed => {
+            host.clear_error();
+            host.status.operational_status = OperationalStatus::Delayed;
+            slots::reason(&seen.site)
+        }
         Outcome::Fail(failure) => {
             record_failure(host, failure, seen.retry_due);
             host.status.error_message.clone()
@@ -45,6 +50,7 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, seen: &Observed, now: Timest
             format!("{waiting} until the annotation {} is removed", names::DETACHED)
         }
     };
+    slots::give_back(host, outcome, seen, now);
     show_servicing(host);
     conditions::update(host, &progress, &seen.site, now);
 }

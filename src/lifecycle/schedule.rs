@@ -19,7 +19,9 @@ const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
 pub fn next_pass(outcome: &Outcome, host: &Host, now: Timestamp, jitter: f64) -> Option<Duration> {
     let delay = match outcome {
         Outcome::Leave | Outcome::Release | Outcome::Unmanaged | Outcome::Detached => return None,
-        Outcome::Settled | Outcome::Fail(Failure { retry: Retry::OnChange, .. }) => POLL.mul_f64(0.9 + 0.2 * jitter),
+        Outcome::Settled | Outcome::Delayed | Outcome::Fail(Failure { retry: Retry::OnChange, .. }) => {
+            POLL.mul_f64(0.9 + 0.2 * jitter)
+        }
         Outcome::Fail(Failure { retry: Retry::Poll, .. }) => SECRET_POLL.mul_f64(0.5 + 0.5 * jitter),
         Outcome::Fail(Failure { retry: Retry::BackOff, .. }) => {
             back_off(host.status.error_count).mul_f64(0.5 + 0.5 * jitter)

@@ -1,5 +1,7 @@
 //! What the controller was started with, as far as decisions depend on it.
 
+use std::num::NonZeroU32;
+
 use jiff::SignedDuration;
 
 use super::{Host, disks::Policy, record::NetworkBoot};
@@ -23,6 +25,31 @@ pub struct Site {
     pub firmware_interval: Option<SignedDuration>,
     /// How often a host is compared with its baseline. `None` is never.
     pub baseline_interval: Option<SignedDuration>,
+    pub limits: Limits,
+}
+
+/// `None` is no limit.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// At provisioning one image.
+    pub attempts: Option<NonZeroU32>,
+    /// Hosts that may use the provisioning network at once.
+    pub slots: Option<NonZeroU32>,
+}
+
+impl Limits {
+    pub const USUAL_ATTEMPTS: u32 = 5;
+    pub const USUAL_SLOTS: u32 = 20;
+
+    pub(super) fn allow_another_attempt(&self, host: &Host) -> bool {
+        self.attempts.is_none_or(|limit| host.status.provisioning_fail_count < limit.get().into())
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { attempts: NonZeroU32::new(Self::USUAL_ATTEMPTS), slots: NonZeroU32::new(Self::USUAL_SLOTS) }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -11,9 +11,13 @@ pub mod recognition;
 pub use boot::{dismiss, is_up};
 pub use job::{Plan, Ready, Work, progress};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Contact, Host, Observed, Ramdisk, record::AgentBoot};
+use super::{
+    Contact, Host, Observed, Ramdisk,
+    record::{AgentBoot, CdStep},
+    schedule::after,
+};
 
 /// An agent with a job may lose its network for this long.
 const WORKING_SILENCE: SignedDuration = SignedDuration::from_mins(5);
@@ -32,6 +36,18 @@ impl Ramdisk {
 }
 
 impl AgentBoot {
+    /// Whether, for all that is known, the server is fetching its agent or the agent is at a job.
+    pub(super) fn is_busy(&self, seen: &Observed, now: Timestamp) -> bool {
+        let Some(ramdisk) = seen.site.ramdisk.as_ref().filter(|_| !self.over && self.step == CdStep::Start) else {
+            return false;
+        };
+        if self.instance.is_none() {
+            return now < after(self.started.unwrap_or(self.id), ramdisk.boot_limit);
+        }
+        let heard = self.contact(seen).map_or(seen.listening_since, |contact| contact.at);
+        self.job.is_some() && !self.job_has_ended(seen) && now < after(heard, ramdisk.silence_limit(true))
+    }
+
     /// The latest call of the one agent that this boot has.
     fn contact<'a>(&self, seen: &'a Observed) -> Option<&'a Contact> {
         seen.agent.contact.as_ref().filter(|contact| self.instance.as_ref() == Some(&contact.instance))

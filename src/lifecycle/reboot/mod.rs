@@ -4,9 +4,11 @@
 //! it has gone. So a crash neither loses a reboot nor repeats one.
 
 mod reset;
+pub mod restart;
 
 use std::ops::ControlFlow::Continue;
 
+pub use restart::Reset;
 use serde::Deserialize;
 
 use super::{

@@ -89,6 +89,11 @@ pub struct Record {
     /// A reset may have been sent for the plain reboot annotation.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resetting: bool,
+    /// A reset that stands in for a power cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset: Option<super::reboot::Reset>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<super::slots::Demand>,
     /// The image was seen removed from the spec, which the next claim does not undo.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,

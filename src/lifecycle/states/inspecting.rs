@@ -43,15 +43,18 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     if is_requested(pass.host) {
         return pass.save(|host| drop(host.annotations.remove(names::INSPECT)));
     }
-    let record = &pass.host.record;
-    // A host whose status was lost may be here with a system on its server.
-    let may_restart = record.os.is_none() && record.operation.is_none();
     match pass.seen.site.ramdisk_for(pass.host) {
-        Ok(ramdisk) if may_restart && pass.host.spec.inspection_mode != Some(InspectionMode::Fast) => {
-            through_the_agent(pass, machine, ramdisk)
-        }
+        Ok(ramdisk) if wants_the_agent(pass.host) => through_the_agent(pass, machine, ramdisk),
         _ => through_the_bmc(pass, machine),
     }
+}
+
+pub fn wants_the_agent(host: &Host) -> bool {
+    let (spec, record) = (&host.spec, &host.record);
+    // A host whose status was lost may be here with a system on its server.
+    let may_restart = record.os.is_none() && record.operation.is_none();
+    let may_stop_again = spec.online || !spec.disable_power_off;
+    may_restart && may_stop_again && spec.inspection_mode != Some(InspectionMode::Fast)
 }
 
 fn through_the_bmc(pass: Pass, machine: &Verified) -> Flow {

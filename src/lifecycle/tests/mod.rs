@@ -158,6 +158,7 @@ impl Bench {
                 Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Inventory::default())),
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
                 Decision::Observe(Need::IsoMirror { .. }) => seen.iso_mirror = Some(Ok(None)),
+                Decision::Observe(Need::Firmware(_)) => seen.firmware = firmware::Seen::nothing_there(),
                 Decision::Observe(Need::Cached { .. }) => seen.cached = Some(true),
                 Decision::Observe(Need::ConfigDrive) => seen.config_drive = Some(Ok(1)),
                 Decision::Observe(Need::Image { image, .. }) => {
@@ -226,7 +227,8 @@ impl Server {
         };
         let disk = crate::api::Disk { size_bytes: 1 << 40, ..Default::default() };
         let drives = vec![Drive { device: "/dev/sda".into(), disk, ..Drive::default() }];
-        let call = Arc::new(Call { sequence: 0, identity, drives, job, log: vec!["last words".into()] });
+        let call = json!({ "sequence": 0, "identity": identity, "drives": drives, "job": job, "log": ["last words"] });
+        let call: Arc<Call> = Arc::new(serde_json::from_value(call).unwrap());
         Some(Contact { instance: self.cd_boots.to_string(), at: now, call })
     }
 

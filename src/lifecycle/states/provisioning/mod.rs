@@ -2,6 +2,7 @@
 
 mod coreos;
 pub mod disk_image;
+mod launch;
 mod live_iso;
 
 use crate::{
