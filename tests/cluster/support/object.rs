@@ -19,7 +19,10 @@ pub struct Objects {
 impl Objects {
     pub fn new(client: &Client, api_version: &str, kind: &str, namespace: Option<&str>) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+        let mut resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+        if matches!(kind, "HardwareData" | "HostFirmwareSettings" | "HostFirmwareComponents") {
+            resource.plural = kind.to_lowercase();
+        }
         let api = match namespace {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
             None => Api::all_with(client.clone(), &resource),
