@@ -6,7 +6,7 @@ recipe=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 programs=(
   bin/busybox bin/kmod bin/udevadm lib/systemd/systemd-udevd lib/udev/ata_id lib/udev/scsi_id
-  bin/ip bin/efibootmgr sbin/nvme sbin/blkdiscard sbin/blockdev sbin/debugfs sbin/dhclient
+  bin/ip bin/efibootmgr sbin/nvme sbin/blkdiscard sbin/blockdev sbin/debugfs sbin/dhclient sbin/mdadm
 )
 # No rule here assembles RAID or LVM, or rereads a partition table behind the agent's back.
 udev_rules=(50-udev-default 60-persistent-storage 75-net-description 80-drivers 80-net-setup-link)
@@ -22,7 +22,7 @@ fetch_packages() {
   if has_package firmware-intel-misc; then firmware+=(firmware-intel-misc); fi
 
   kernel=$(kernel_package linux-image-amd64)
-  userland=$(with_dependencies busybox kmod udev iproute2 efibootmgr nvme-cli util-linux e2fsprogs)
+  userland=$(with_dependencies busybox kmod udev iproute2 efibootmgr nvme-cli util-linux e2fsprogs mdadm)
   # shellcheck disable=SC2086 # a list
   unpack_packages unpacked "$kernel" $userland isc-dhcp-client "${firmware[@]}" shim-signed grub-efi-amd64-signed
 }

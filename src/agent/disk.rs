@@ -62,6 +62,11 @@ impl Disk {
         Ok(disk)
     }
 
+    /// From now on the disk ends there.
+    pub fn cut_to(self, bytes: u64) -> Self {
+        Self { bytes: self.bytes.min(bytes) / self.sector_bytes * self.sector_bytes, ..self }
+    }
+
     /// For whole sectors and a [`Buffer`].
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         self.transfer("read", offset, buffer.len(), |file| file.read_exact_at(buffer, offset))

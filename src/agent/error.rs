@@ -39,6 +39,8 @@ pub(super) enum Failure {
     TooSmall { drive: String, needed: u64 },
     #[error("{device} has {bytes}-byte sectors; only 512 and 4096 are supported")]
     OddSectors { device: String, bytes: u32 },
+    #[error("the RAID volume \"{name}\" cannot be made: {fault}")]
+    Array { name: String, fault: String },
     #[error("the order has no readable config drive")]
     ConfigDrive,
     #[error("the order has no readable Ignition config")]

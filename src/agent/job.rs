@@ -125,8 +125,15 @@ impl Context {
                 Ok(JobState::Inspected(Box::new(hardware)))
             }
             Task::Clean(cleaning) => clean::clean(self, &cleaning).map(|()| JobState::Done),
-            Task::Install(install) => install::install(self, &install, Settings::config_drive(order.config_drive)?),
-            Task::InstallCoreos(install) => install::install(self, &install, Settings::coreos(order.config_drive)?),
+            Task::Install(install) => {
+                install::install(self, &install, &[], Settings::config_drive(order.config_drive)?)
+            }
+            Task::InstallCoreos(install) => {
+                install::install(self, &install, &[], Settings::coreos(order.config_drive)?)
+            }
+            Task::InstallWithRaid(install, arrays) => {
+                install::install(self, &install, &arrays, Settings::config_drive(order.config_drive)?)
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::{fs::File, io};
 use super::Log;
 use crate::{
     api::Hardware,
-    protocol::{Drive, Identity},
+    protocol::{Drive, Identity, raid::Array},
 };
 
 /// Every method may block.
@@ -24,7 +24,12 @@ pub trait Server: Send + Sync {
     /// Asks the device to erase all of itself and nothing else. False if it cannot, or failed to.
     fn erase_in_hardware(&self, drive: &Drive, log: &Log) -> bool;
 
-    /// Makes the firmware prefer the system that was just written. The drive is not open.
+    fn makes_arrays(&self) -> bool;
+
+    /// Gives the members their superblocks, and leaves the array stopped. None of them is open.
+    fn make_array(&self, array: &Array) -> io::Result<()>;
+
+    /// Makes the firmware prefer the system that was just written, of which each drive has a copy. None is open.
     /// False if that system has no boot loader for this firmware.
-    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<bool>;
+    fn make_bootable(&self, drives: &[Drive], log: &Log) -> io::Result<bool>;
 }

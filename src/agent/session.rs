@@ -79,10 +79,11 @@ impl Caller<'_> {
 
     async fn exchange(&self, job: Option<Job>) -> Result<Answer, Setback> {
         let server = self.means.server.clone();
-        let (identity, drives) = tokio::task::spawn_blocking(move || (server.identity(), server.drives()))
+        let describe = move || (server.identity(), server.drives(), server.makes_arrays());
+        let (identity, drives, makes_arrays) = tokio::task::spawn_blocking(describe)
             .await
             .map_err(|error| Setback::Passing(format!("cannot describe this server: {error}")))?;
-        let call = Call { sequence: self.sequence, identity, drives, job, log: self.means.log.lines() };
+        let call = Call { sequence: self.sequence, identity, drives, job, log: self.means.log.lines(), makes_arrays };
         self.means.client.call(&call).await
     }
 }

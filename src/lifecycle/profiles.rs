@@ -1,6 +1,6 @@
 //! Hardware profiles: each is only a name for a default root device hint.
 
-use super::Host;
+use super::{Host, disks::raid};
 use crate::{api::RootDeviceHints, identity::BmcAddress};
 
 pub const NAMES: &str = "unknown, libvirt, openstack, dell, dell-raid or empty";
@@ -33,5 +33,6 @@ pub fn hints(profile: &str) -> Option<RootDeviceHints> {
 }
 
 pub fn effective_hints(host: &Host) -> Option<RootDeviceHints> {
-    host.spec.root_device_hints.clone().or_else(|| hints(name_for(host)))
+    let on_raid = raid::volumes(&host.spec).iter().any(|volume| volume.root_volume);
+    host.spec.root_device_hints.clone().or_else(|| hints(name_for(host)).filter(|_| !on_raid))
 }

@@ -114,6 +114,7 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
     applying
         .chain(agentless)
         .chain(misspelt_cleaning)
+        .chain(super::disks::raid::warnings(host))
         .chain(reboot::warnings(host))
         .chain(inventory::warnings(host))
         .chain(rules::warnings(host))

@@ -9,6 +9,7 @@ pub mod coreos;
 mod drive;
 pub mod extents;
 pub mod network;
+pub mod raid;
 
 use std::str::FromStr;
 
@@ -61,6 +62,9 @@ pub struct Call {
     pub job: Option<Job>,
     /// The last lines, oldest first.
     pub log: Vec<String>,
+    /// It knows [`Task::InstallWithRaid`] and has the tools. Agents from older ramdisks do not say.
+    #[serde(default)]
+    pub makes_arrays: bool,
 }
 
 /// What the server says about itself, as it spells it.
@@ -136,6 +140,9 @@ pub enum Task {
     Install(Box<Install>),
     /// With files on the boot partition in place of a config drive.
     InstallCoreos(Box<Install>),
+    /// The arrays are made between cleaning and writing. If one is a [`raid::Layout::BootMirror`], all of its members
+    /// get the image, and the `drive` is the first. A task of its own, so that no agent can overlook the arrays.
+    InstallWithRaid(Box<Install>, Vec<raid::Array>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 mod calls;
 mod cleaning;
 mod coreos;
+mod raid;
 mod streams;
 mod support;
 mod tables;

@@ -33,6 +33,11 @@ pub fn clear(disk: &Disk) -> Result<()> {
     disk.scrub(inside(over_the_table).chain(places(0..disk.bytes, DISK_TAIL_BYTES)))
 }
 
+/// For a part of a disk that is about to be seen as a device of its own.
+pub fn clear_within(disk: &Disk, volume: Range<u64>) -> Result<()> {
+    disk.scrub(places(volume, PARTITION_TAIL_BYTES))
+}
+
 /// Where a disk keeps metadata that a new image at its start would leave standing.
 pub fn tail(disk: &Disk) -> Range<u64> {
     disk.bytes.saturating_sub(DISK_TAIL_BYTES)..disk.bytes

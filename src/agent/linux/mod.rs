@@ -3,6 +3,7 @@
 mod drives;
 mod erase;
 mod lldp;
+mod mdadm;
 mod network;
 mod nics;
 mod ports;
@@ -28,7 +29,7 @@ use self::{drives::Drives, lldp::Neighbours, network::Network, root::Root};
 use super::{Log, Server};
 use crate::{
     api::Hardware,
-    protocol::{BootConfig, CONFIG_FILE, Drive, Firmware, Identity},
+    protocol::{BootConfig, CONFIG_FILE, Drive, Firmware, Identity, raid::Array},
 };
 
 /// For the DHCP hook and the mount point.
@@ -105,11 +106,19 @@ impl Server for Linux {
         erase::in_hardware(&self.root, drive, log)
     }
 
-    fn make_bootable(&self, drive: &Drive, log: &Log) -> io::Result<bool> {
+    fn makes_arrays(&self) -> bool {
+        mdadm::is_present(&self.root)
+    }
+
+    fn make_array(&self, array: &Array) -> io::Result<()> {
+        mdadm::make(&self.root, array)
+    }
+
+    fn make_bootable(&self, drives: &[Drive], log: &Log) -> io::Result<bool> {
         match system::firmware(&self.root) {
             Firmware::Bios => Ok(true),
             Firmware::Uefi | Firmware::UefiSecureBoot => {
-                uefi::make_bootable(&self.root, drive, log).map_err(io::Error::other)
+                uefi::make_bootable(&self.root, drives, log).map_err(io::Error::other)
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod firmware;
 mod inventory;
+mod md;
 mod os;
 mod power_cut;
 
@@ -27,6 +28,8 @@ pub enum AgentFault {
     DiskErrors,
     /// Opening or erasing a disk blocks until the fault is cleared or the power changes. Calls go on.
     StallsDisks,
+    /// The ramdisk is from before software RAID.
+    LacksMdadm,
 }
 
 pub struct Simulated {

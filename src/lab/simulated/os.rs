@@ -13,7 +13,7 @@ use rustix::{
     io::Errno,
 };
 
-use super::{AgentFault, inventory, power_cut};
+use super::{AgentFault, inventory, md, power_cut};
 use crate::{
     agent::{self, Log},
     api,
@@ -23,7 +23,7 @@ use crate::{
         lock,
         machine::Startup,
     },
-    protocol::{self, Identity},
+    protocol::{self, Identity, raid::Array},
 };
 
 pub struct Os {
@@ -117,11 +117,21 @@ impl agent::Server for Os {
             .is_ok()
     }
 
-    fn make_bootable(&self, wanted: &protocol::Drive, _: &Log) -> io::Result<bool> {
-        let (drive, _state) = self.reach(wanted)?;
-        let mut entries = lock(&self.boot_entries);
-        entries.retain(|serial| *serial != drive.disk.serial);
-        entries.push(drive.disk.serial.clone());
+    fn makes_arrays(&self) -> bool {
+        lock(&self.state).fault != AgentFault::LacksMdadm
+    }
+
+    fn make_array(&self, array: &Array) -> io::Result<()> {
+        array.members.iter().try_for_each(|member| md::write_superblock(&self.open(member)?, array))
+    }
+
+    fn make_bootable(&self, drives: &[protocol::Drive], _: &Log) -> io::Result<bool> {
+        for wanted in drives {
+            let (drive, _state) = self.reach(wanted)?;
+            let mut entries = lock(&self.boot_entries);
+            entries.retain(|serial| *serial != drive.disk.serial);
+            entries.push(drive.disk.serial.clone());
+        }
         Ok(true)
     }
 }

@@ -88,8 +88,8 @@ impl Policy {
     }
 
     /// Whether deprovisioning has already done this, and nothing has run on the server since.
-    pub(in crate::lifecycle) fn is_met(self, host: &Host, root: &Drive) -> bool {
-        let same_root = host.record.root_disk == Some(RootDisk::of(&root.disk));
+    pub(in crate::lifecycle) fn is_met(self, host: &Host, root: &RootDisk) -> bool {
+        let same_root = host.record.root_disk.as_ref() == Some(root);
         host.record.cleaned.as_ref().is_some_and(|cleaned| {
             cleaned.stage == CleanedStage::Clean
                 && (cleaned.policy.method == self.method || cleaned.policy.method == CleanMethod::Full)

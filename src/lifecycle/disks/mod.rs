@@ -1,7 +1,9 @@
 //! Which of a server's disks is written, and which are erased.
 
 pub mod cleaning;
+pub mod raid;
 pub mod root;
+pub mod written;
 
 pub use cleaning::{Policy, Scope};
 

@@ -3,28 +3,38 @@
 use super::list;
 use crate::{
     api::{Disk, RootDeviceHints},
-    lifecycle::{Host, profiles, record::RootDisk},
+    lifecycle::{Host, firmware::RootVolume, profiles, record::RootDisk},
     protocol::{Drive, PackedImage, SLACK_BYTES, Size},
 };
 
 /// Below this a disk is more likely a boot module or a firmware store than a place for a system.
 const PLAUSIBLE_BYTES: u64 = 4 << 30;
+const VOLUME_ROUNDING_BYTES: u64 = 1 << 20;
 
 pub enum Wish {
     Hints(RootDeviceHints),
     /// The default profile's hint, which nobody chose.
     Guess(RootDeviceHints),
+    /// The first hardware RAID volume, as the BMC describes it.
+    Volume(RootVolume),
     Any,
 }
 
 impl Wish {
     pub fn of(host: &Host) -> Self {
+        let volume = host.record.firmware.root_volume().cloned().map(Self::Volume);
         match profiles::effective_hints(host).filter(|hints| *hints != RootDeviceHints::default()) {
-            None => Self::Any,
-            Some(hints) if host.spec.root_device_hints.is_none() && profiles::is_default(host) => Self::Guess(hints),
+            None => volume.unwrap_or(Self::Any),
+            Some(hints) if host.spec.root_device_hints.is_none() && profiles::is_default(host) => {
+                volume.unwrap_or(Self::Guess(hints))
+            }
             Some(hints) => Self::Hints(hints),
         }
     }
+}
+
+pub fn needed_bytes(image: &PackedImage, config_drive_bytes: u64) -> u64 {
+    image.disk_bytes.saturating_add(config_drive_bytes).saturating_add(SLACK_BYTES)
 }
 
 pub fn choose<'a>(
@@ -33,7 +43,7 @@ pub fn choose<'a>(
     image: &PackedImage,
     config_drive_bytes: u64,
 ) -> Result<&'a Drive, String> {
-    let needed = image.disk_bytes.saturating_add(config_drive_bytes).saturating_add(SLACK_BYTES);
+    let needed = needed_bytes(image, config_drive_bytes);
     let first_match = |hints| drives.iter().find(|drive| matches(hints, drive));
     let smallest_fit = || {
         let usable = drives.iter().filter(|drive| !drive.usb && !drive.read_only);
@@ -55,6 +65,7 @@ pub fn choose<'a>(
             )
         })?,
         Wish::Guess(hints) => first_match(hints).map_or_else(smallest_fit, Ok)?,
+        Wish::Volume(volume) => find_volume(drives, volume)?,
         Wish::Any => smallest_fit()?,
     };
     if drive.bytes() < needed {
@@ -73,17 +84,38 @@ pub fn choose<'a>(
     Ok(drive)
 }
 
+/// By its WWN, and only if the BMC gives none by its size: a plain disk beside it may be as large.
+fn find_volume<'a>(drives: &'a [Drive], volume: &RootVolume) -> Result<&'a Drive, String> {
+    let is_it = |drive: &&Drive| match &volume.wwn {
+        Some(wwn) => [&drive.disk.wwn_with_extension, &drive.disk.wwn]
+            .into_iter()
+            .any(|found| !found.is_empty() && digits(found) == digits(wwn)),
+        None => drive.bytes().abs_diff(volume.bytes) <= VOLUME_ROUNDING_BYTES,
+    };
+    let found: Vec<_> = drives.iter().filter(|drive| !drive.usb && !drive.read_only).filter(is_it).collect();
+    the_only(&found).ok_or_else(|| {
+        format!(
+            "the first hardware RAID volume ({}{}) {}; name the root disk in spec.rootDeviceHints. The server's disks: {}",
+            Size(volume.bytes),
+            volume.wwn.as_ref().map(|wwn| format!(", WWN {wwn}")).unwrap_or_default(),
+            if found.is_empty() { "is not among the agent's disks" } else { "cannot be told from another disk" },
+            list(drives)
+        )
+    })
+}
+
+/// Linux puts `0x`, `naa.` or `eui.` in front, and BMCs put colons or dashes between.
+fn digits(wwn: &str) -> String {
+    bare(wwn.rsplit('.').next().unwrap_or_default()).replace([':', '-'], "")
+}
+
+fn the_only<'a>(found: &[&'a Drive]) -> Option<&'a Drive> {
+    found.first().copied().filter(|first| found.iter().all(|drive| are_one_disk(first, drive)))
+}
+
 /// As `choose`, with no agent to ask: by an agent's inventory, else by the disk that was last written, else not at all.
 pub fn foresee(host: &Host, image: &PackedImage, config_drive_bytes: u64) -> Result<(), String> {
-    let drive = |disk: &Disk| Drive {
-        device: disk.alternate_names.first().unwrap_or(&disk.name).clone(),
-        disk: disk.clone(),
-        sector_bytes: image.sector_bytes.unwrap_or_default(),
-        ..Drive::default()
-    };
-    let storage = host.status.hardware.iter().flat_map(|hardware| &hardware.storage);
-    // A BMC's names, models and volumes are not the ones that hints speak of.
-    let listed: Vec<Drive> = storage.filter(|disk| disk.name.starts_with("/dev/")).map(drive).collect();
+    let listed = inspected(host, image);
     let same_hints = host.status.provisioning.root_device_hints == profiles::effective_hints(host);
     let (drives, wish) = match (Wish::of(host), &host.record.root_disk) {
         (Wish::Hints(hints), _) if !listed.is_empty() => (listed, Wish::Hints(hints)),
@@ -92,18 +124,39 @@ pub fn foresee(host: &Host, image: &PackedImage, config_drive_bytes: u64) -> Res
         (_, Some(root)) if same_hints => {
             let name = "last written".into();
             let disk = Disk { name, serial_number: root.serial.clone(), size_bytes: root.bytes, ..Disk::default() };
-            (vec![drive(&disk)], Wish::Any)
+            (vec![presumed(&disk, image)], Wish::Any)
         }
         _ => return Ok(()),
     };
     choose(&drives, &wish, image, config_drive_bytes).map(drop)
 }
 
+/// The disks of an agent's inventory. A BMC's names, models and volumes are not the ones that hints speak of.
+pub(super) fn inspected(host: &Host, image: &PackedImage) -> Vec<Drive> {
+    let storage = host.status.hardware.iter().flat_map(|hardware| &hardware.storage);
+    storage.filter(|disk| disk.name.starts_with("/dev/")).map(|disk| presumed(disk, image)).collect()
+}
+
+fn presumed(disk: &Disk, image: &PackedImage) -> Drive {
+    Drive {
+        device: disk.alternate_names.first().unwrap_or(&disk.name).clone(),
+        disk: disk.clone(),
+        sector_bytes: image.sector_bytes.unwrap_or_default(),
+        ..Drive::default()
+    }
+}
+
+/// The same device, or two paths to one disk.
+pub(super) fn are_one_disk(one: &Drive, other: &Drive) -> bool {
+    let name = RootDisk::of(&one.disk);
+    one.device == other.device || (!name.wwn.is_empty() && name == RootDisk::of(&other.disk))
+}
+
 fn has_sectors_of(image: &PackedImage, drive: &Drive) -> bool {
     image.sector_bytes.is_none_or(|bytes| bytes == drive.sector_bytes)
 }
 
-fn matches(hints: &RootDeviceHints, drive: &Drive) -> bool {
+pub(super) fn matches(hints: &RootDeviceHints, drive: &Drive) -> bool {
     let disk = &drive.disk;
     let equal = |hint: &str, found: &str| hint.is_empty() || hint.trim().eq_ignore_ascii_case(found.trim());
     let wwn = |hint: &str, found: &str| hint.is_empty() || (!found.is_empty() && bare(hint) == bare(found));
@@ -137,7 +190,7 @@ impl RootDisk {
     pub fn of(disk: &Disk) -> Self {
         // The volumes of one RAID controller share the short form.
         let wwn = if disk.wwn_with_extension.is_empty() { &disk.wwn } else { &disk.wwn_with_extension };
-        Self { serial: disk.serial_number.clone(), wwn: wwn.clone(), bytes: disk.size_bytes }
+        Self { serial: disk.serial_number.clone(), wwn: wwn.clone(), bytes: disk.size_bytes, ..Self::default() }
     }
 
     fn is(&self, drive: &Drive) -> bool {
@@ -164,10 +217,7 @@ pub fn find_again<'a>(drives: &'a [Drive], recorded: Option<&RootDisk>, wish: &W
         (None, Some(hints)) => drives.iter().filter(|drive| matches(hints, drive)).collect(),
         (None, None) => internal().collect(),
     };
-    let name = |drive: &Drive| RootDisk::of(&drive.disk);
-    let paths_to_one_disk =
-        |first: &Drive| !name(first).wwn.is_empty() && found.iter().all(|drive| name(drive) == name(first));
-    if let Some(first) = found.first().filter(|first| found.len() == 1 || paths_to_one_disk(first)) {
+    if let Some(first) = the_only(&found) {
         return Ok(first);
     }
     let (what, remedy) = match recorded {
@@ -287,6 +337,24 @@ mod tests {
         assert!(chosen(&drives, guess(), 8).is_err(), "a /dev/sda that is too small is no leave to take another");
         drives[0].sector_bytes = 4096;
         assert!(chosen(&drives, guess(), 1).unwrap_err().contains("4096-byte sectors"));
+    }
+
+    #[test]
+    fn a_hardware_volume_is_known_by_its_wwn_or_else_its_size_and_never_guessed() {
+        let mut drives = rack();
+        drives.push(drive("sde", 2000, json!({})));
+        for (wwn, gib, expected) in [
+            (Some("6D09466BB"), 2000, Some("sdd")),
+            (Some("00:25"), 1, Some("nvme0n1")),
+            (None, 500, Some("sdc")),
+            (None, 2000, None),
+            (None, 8, None),
+            (Some("6d09466"), 500, None),
+            (Some("6d09466cc"), 500, None),
+        ] {
+            let volume = RootVolume { wwn: wwn.map(String::from), bytes: gib << 30 };
+            assert_eq!(chosen(&drives, Wish::Volume(volume), 1).ok().as_deref(), expected, "{wwn:?} {gib}");
+        }
     }
 
     #[test]

@@ -191,11 +191,18 @@ pub struct Setback {
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct RootDisk {
     pub serial: String,
     pub wwn: String,
     pub bytes: i64,
+    /// The other members of the software RAID that has the image.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mirrors: Vec<RootDisk>,
+    /// The members of any other software RAID that was made with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub data_members: Vec<RootDisk>,
 }
 
 /// The latest cleaning.

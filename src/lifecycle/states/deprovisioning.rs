@@ -9,10 +9,7 @@ use crate::{
         agent::{self, Plan, Ready, Work},
         cd,
         decision::{Flow, Pass, Retry, Verified, fail},
-        disks::{
-            Policy, Scope, cleaning,
-            root::{self, Wish},
-        },
+        disks::{Policy, Scope, cleaning, written},
         power, reboot,
         record::{CdStep, CleanedStage, Step},
     },
@@ -99,13 +96,11 @@ fn plan(pass: Pass, policy: Policy, agent: &Ready) -> Flow<Plan> {
         Scope::All if all.is_empty() => Err("the agent finds no disk to clean; check the server's disks, or set \
                                              spec.automatedCleaningMode to disabled"
             .to_owned()),
-        Scope::All => Ok(all),
-        Scope::Root => {
-            root::find_again(all, pass.host.record.root_disk.as_ref(), &Wish::of(pass.host)).map(std::slice::from_ref)
-        }
+        Scope::All => Ok(all.to_vec()),
+        Scope::Root => written::find_again(all, pass.host),
     };
     let drives = drives.map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
     let mut host = Box::new(pass.host.clone());
-    let task = Task::Clean(policy.order(drives, &mut host));
+    let task = Task::Clean(policy.order(&drives, &mut host));
     Continue(Plan { task, activity: "Cleaning the disks".into(), host })
 }

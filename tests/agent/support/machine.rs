@@ -10,11 +10,13 @@ use std::{
 use rackwright::{
     agent::{Log, Server},
     api::{Disk, Hardware},
-    protocol::{Drive, Firmware, Identity},
+    protocol::{Drive, Firmware, Identity, raid::Array},
 };
 use tempfile::TempDir;
 
 use super::{DIRT, read, write};
+
+pub const SUPERBLOCK: &[u8] = b"stands for md's superblock";
 
 pub struct Machine {
     pub dir: TempDir,
@@ -123,9 +125,23 @@ impl Server for Machine {
         eraser != Eraser::Absent
     }
 
-    fn make_bootable(&self, drive: &Drive, _: &Log) -> io::Result<bool> {
-        assert!(!self.has_open(drive));
-        self.made_bootable.lock().unwrap().push(drive.device.clone());
+    fn makes_arrays(&self) -> bool {
+        true
+    }
+
+    fn make_array(&self, array: &Array) -> io::Result<()> {
+        for member in &array.members {
+            assert!(!self.has_open(member));
+            write(&self.path(member), member.bytes() - 8192, SUPERBLOCK);
+        }
+        Ok(())
+    }
+
+    fn make_bootable(&self, drives: &[Drive], _: &Log) -> io::Result<bool> {
+        for drive in drives {
+            assert!(!self.has_open(drive));
+            self.made_bootable.lock().unwrap().push(drive.device.clone());
+        }
         Ok(true)
     }
 }

@@ -6,3 +6,4 @@ mod live_iso;
 mod netboot;
 mod node;
 mod rig;
+mod software_raid;

@@ -35,8 +35,25 @@ struct Partition {
     number: u32,
 }
 
-pub fn make_bootable(root: &Root, drive: &Drive, log: &Log) -> Result<bool, Error> {
-    // udev re-reads the table too once a disk is closed, and the partitions are gone for a moment.
+/// Each drive has a copy of the system, and gets an entry.
+pub fn make_bootable(root: &Root, drives: &[Drive], log: &Log) -> Result<bool, Error> {
+    // A new entry goes before all others, so the first drive comes last.
+    for (done, drive) in drives.iter().rev().enumerate() {
+        let Some((partition, loader)) = await_loader(root, drive)? else { return Ok(false) };
+        let copy = if drives.len() > 1 { format!(", disk {}", drives.len() - done) } else { String::new() };
+        // First, because the firmware's store may be full.
+        let room = if done == 0 { remove_stale_entries(&loader, log) } else { Ok(()) };
+        match room.and_then(|()| add_entry(drive, &partition, &loader, &format!("{}{copy} {MARK}", loader.label))) {
+            Ok(()) => log.say(format!("the firmware will start {} on {}", loader.path, partition.device)),
+            Err(error) if loader.has_fallback => log.say(format!("made no boot entry, so {FALLBACK} must do: {error}")),
+            Err(error) => return Err(Error::Entry(error)),
+        }
+    }
+    Ok(true)
+}
+
+/// udev re-reads the table too once a disk is closed, and the partitions are gone for a moment.
+fn await_loader(root: &Root, drive: &Drive) -> Result<Option<(Partition, Loader)>, Error> {
     let mut found = find_loader(root, drive);
     for _ in 1..ATTEMPTS {
         if !matches!(found, Ok(Some(_))) {
@@ -44,13 +61,7 @@ pub fn make_bootable(root: &Root, drive: &Drive, log: &Log) -> Result<bool, Erro
             found = find_loader(root, drive);
         }
     }
-    let Some((partition, loader)) = found? else { return Ok(false) };
-    match add_entry(drive, &partition, &loader, log) {
-        Ok(()) => log.say(format!("the firmware will start {} on {}", loader.path, partition.device)),
-        Err(error) if loader.has_fallback => log.say(format!("made no boot entry, so {FALLBACK} must do: {error}")),
-        Err(error) => return Err(Error::Entry(error)),
-    }
-    Ok(true)
+    found
 }
 
 fn find_loader(root: &Root, drive: &Drive) -> Result<Option<(Partition, Loader)>, Error> {
@@ -93,16 +104,19 @@ fn look_inside(partition: &Partition) -> io::Result<Option<Loader>> {
     Ok(loader)
 }
 
-fn add_entry(drive: &Drive, partition: &Partition, loader: &Loader, log: &Log) -> io::Result<()> {
-    // First, because the firmware's store may be full.
+fn remove_stale_entries(loader: &Loader, log: &Log) -> io::Result<()> {
     for number in stale_entries(&program::run("efibootmgr", [""; 0])?, &loader.label) {
         if let Err(error) = program::run("efibootmgr", ["--bootnum", number, "--delete-bootnum"]) {
             log.say(format!("cannot remove the old boot entry {number}: {error}"));
         }
     }
-    let (number, label) = (partition.number.to_string(), format!("{} {MARK}", loader.label));
+    Ok(())
+}
+
+fn add_entry(drive: &Drive, partition: &Partition, loader: &Loader, label: &str) -> io::Result<()> {
+    let number = partition.number.to_string();
     let mut arguments =
-        vec!["--create", "--disk", &drive.device, "--part", &number, "--label", &label, "--loader", &loader.path];
+        vec!["--create", "--disk", &drive.device, "--part", &number, "--label", label, "--loader", &loader.path];
     if !loader.options.is_empty() {
         arguments.extend(["--unicode", "--", &loader.options]);
     }

@@ -9,19 +9,21 @@ use super::coreos;
 use crate::{
     api::{BootMode, ErrorType, INSTALL_COREOS, Image, State},
     lifecycle::{
-        Effect, Host, ImageState, Need, Power, PowerRequest, Ramdisk,
+        Host, ImageState, Need, Ramdisk,
         agent::{self, Plan, Ready, Work},
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         disks::{
             Policy, Scope,
+            raid::{self, Request},
             root::{self, Wish},
+            written::{self, Placement},
         },
-        firmware, power, profiles,
-        record::{CleanedStage, Coreos, DiskStep, Operation, RootDisk, Step},
+        profiles,
+        record::{CleanedStage, Coreos, DiskStep, Operation, Step},
         schedule::after,
         site::Obstacle,
     },
-    protocol::{Firmware, Install, JobState, PackedImage, Task},
+    protocol::{Call, Firmware, Install, JobState, PackedImage, Task},
 };
 
 const FETCH_LIMIT: SignedDuration = SignedDuration::from_hours(12);
@@ -38,30 +40,14 @@ pub fn ramdisk<'a>(pass: Pass<'a>) -> Result<&'a Ramdisk, String> {
 
 /// Continues once the server is on, having started from the disk.
 pub fn install(pass: Pass, machine: &Verified, operation: &Operation, step: DiskStep) -> Flow {
-    let mode = pass.host.status.provisioning.boot_mode.unwrap_or_default();
-    let boot_from_disk = || {
-        firmware::set_secure_boot(pass, machine, mode)?;
-        pass.require(machine, Effect::BootFromDisk(mode), "Setting the server to boot from its disk")
-    };
     match step {
         DiskStep::Check | DiskStep::Write => write(pass, machine, operation),
-        DiskStep::Written => {
-            power::reach(pass, machine, PowerRequest::ForceOff)?;
-            agent::dismiss(pass, machine)?;
-            boot_from_disk()?;
-            pass.advance(|host| host.record.move_on(Step::Disk(DiskStep::Launch)))
-        }
-        DiskStep::Launch => {
-            if machine.reading.power == Power::Off && !power::is_under_way(pass.host) {
-                boot_from_disk()?;
-            }
-            power::reach(pass, machine, PowerRequest::On)
-        }
+        DiskStep::Written | DiskStep::Launch => super::launch::step(pass, machine, step),
     }
 }
 
 fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
-    let ramdisk = ramdisk(pass).map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
+    let ramdisk = or_fail(ramdisk(pass))?;
     let policy = Policy::required(pass)?;
     let work = Work {
         ramdisk,
@@ -70,6 +56,7 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
     };
     if !work.is_ordered(pass.host) {
         // Before the server is so much as restarted.
+        or_fail(Request::of(&pass.host.spec, policy))?;
         inputs(pass, operation)?;
     } else if !work.has_ended(pass) && !is_cached(pass, operation)? {
         // A controller that has restarted with an empty cache must fetch the image again for the agent.
@@ -120,7 +107,9 @@ pub fn check(pass: Pass) -> Flow {
     let image = coreos::image(pass, Coreos::USUAL_SECTOR_BYTES)?;
     let config_drive_bytes = config_drive_bytes(pass)?;
     let image = packed(pass, image_state(pass, image, None)?)?;
-    root::foresee(pass.host, image, config_drive_bytes).map_or_else(
+    // A misspelt annotation has an error of its own, before anything is cleaned.
+    let policy = Policy::of(pass.host, &pass.seen.site).unwrap_or(Some(Policy::default()));
+    written::foresee(pass.host, policy, image, config_drive_bytes).map_or_else(
         |fault| {
             let field = if pass.host.spec.installs_coreos() { "spec.customDeploy" } else { "spec.image" };
             let message = format!("the running system is kept until {field} is removed, because {fault}");
@@ -172,30 +161,32 @@ fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready
     let call = &agent.contact.call;
     let mode = pass.host.spec.boot_mode.unwrap_or_default();
     if mode == BootMode::UefiSecureBoot && call.identity.booted_by != Firmware::UefiSecureBoot {
-        let message = "spec.bootMode is UEFISecureBoot, but the server started with Secure Boot off, and switching it \
-                       on is not supported yet; do so in the firmware's set-up, or use UEFI";
+        let message = "spec.bootMode is UEFISecureBoot, but the server started with Secure Boot off, and its BMC did \
+                       not switch it on; do so in the firmware's set-up, check that keys are enrolled, or use UEFI";
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
-    let wish = Wish::of(pass.host);
     if let Some(begun) = operation.coreos.filter(|coreos| coreos.default_image)
-        && let Some(sector_bytes) = coreos::sectors_wanted(&call.drives, &wish, image, config_drive_bytes)
+        && let Some(sector_bytes) =
+            coreos::sectors_wanted(&call.drives, &Wish::of(pass.host), image, config_drive_bytes)
     {
         pass.ensure(|host| change(host, |operation| operation.coreos = Some(Coreos { sector_bytes, ..begun })))?;
     }
-    let drive = root::choose(&call.drives, &wish, image, config_drive_bytes)
-        .map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)?;
+    let placement = or_fail(place(pass.host, policy, call, image, config_drive_bytes))?;
+    let stale_copies = or_fail(placement.stale_copies(&call.drives, pass.host, policy))?;
 
     let name = operation.has_default_image().then(|| format!(" {}", file_name(&operation.image)));
-    let activity = format!("Writing the image{} to {drive}", name.unwrap_or_default());
+    let activity = format!("Writing the image{} to {}", name.unwrap_or_default(), placement.describe());
     let mut host = Box::new(pass.host.clone());
-    let cleaning = policy.filter(|policy| !policy.is_met(&host, drive)).map(|policy| {
-        let drives = if policy.scope == Scope::Root { std::slice::from_ref(drive) } else { &call.drives };
-        policy.order(drives, &mut host)
+    let root_disk = placement.to_record();
+    let cleaning = policy.filter(|policy| !policy.is_met(&host, &root_disk)).map(|policy| match policy.scope {
+        Scope::Root => policy.order(&[placement.drives(), stale_copies].concat(), &mut host),
+        Scope::All => policy.order(&call.drives, &mut host),
     });
     host.record.cleaned.take_if(|_| policy.is_none());
-    host.record.root_disk = Some(RootDisk::of(&drive.disk));
+    host.record.root_disk = Some(root_disk);
     host.status.provisioning.boot_mode = Some(mode);
     host.status.provisioning.root_device_hints = profiles::effective_hints(&host);
+    note_volumes(&mut host);
     change(&mut host, |operation| {
         operation.ordered_again = operation.step == Step::Disk(DiskStep::Write);
         (operation.step, operation.packed) = (Step::Disk(DiskStep::Write), Some(image.id.clone()));
@@ -203,9 +194,43 @@ fn plan(pass: Pass, operation: &Operation, policy: Option<Policy>, agent: &Ready
     let other_firmware = (mode == BootMode::Legacy) != (call.identity.booted_by == Firmware::Bios);
     let note = if other_firmware { "; the firmware did not follow spec.bootMode" } else { "" };
     host.announce(if cleaning.is_some() { "CleaningStarted" } else { "WritingStarted" }, format!("{activity}{note}"));
-    let install = Box::new(Install { cleaning, drive: drive.clone(), image: image.clone() });
-    let task = if operation.coreos.is_some() { Task::InstallCoreos(install) } else { Task::Install(install) };
+    let install = Box::new(Install { cleaning, drive: placement.root, image: image.clone() });
+    let task = match placement.arrays {
+        arrays if !arrays.is_empty() => Task::InstallWithRaid(install, arrays),
+        _ if operation.coreos.is_some() => Task::InstallCoreos(install),
+        _ => Task::Install(install),
+    };
     Continue(Plan { task, activity, host })
+}
+
+fn place(
+    host: &Host,
+    policy: Option<Policy>,
+    call: &Call,
+    image: &PackedImage,
+    config_drive_bytes: u64,
+) -> Result<Placement, String> {
+    match Request::of(&host.spec, policy)? {
+        None => root::choose(&call.drives, &Wish::of(host), image, config_drive_bytes)
+            .map(|root| Placement { root: root.clone(), arrays: Vec::new() }),
+        Some(request) if call.makes_arrays => raid::place(&request, &call.drives, image, config_drive_bytes),
+        Some(_) => Err("the agent's ramdisk is too old for spec.raid.softwareRAIDVolumes, so no disk was touched; \
+                        build it again with hack/ramdisk, restart the controller, and switch spec.online off and on"
+            .into()),
+    }
+}
+
+/// The status was last brought up to date in `preparing`, and the spec may have been edited since.
+fn note_volumes(host: &mut Host) {
+    let volumes = raid::volumes(&host.spec);
+    let noted = &mut host.status.provisioning.raid;
+    if noted.as_ref().and_then(|raid| raid.software_volumes.as_deref()).unwrap_or_default() != volumes {
+        noted.get_or_insert_default().software_volumes = Some(volumes.to_vec());
+    }
+}
+
+fn or_fail<T>(outcome: Result<T, String>) -> Flow<T> {
+    outcome.map_or_else(|fault| fail(ErrorType::Provisioning, fault, Retry::OnChange), Continue)
 }
 
 /// Without the query, which is often a signature.
