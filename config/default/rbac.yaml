@@ -50,7 +50,7 @@ rules:
   # Each host's baseline, and where OpenShift names the image for customDeploy: install_coreos.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, update, patch]
+    verbs: [get, create, update, patch, delete]
   # Where images are mirrored. Other clusters than OpenShift need not have these kinds.
   - apiGroups: [config.openshift.io]
     resources: [imagedigestmirrorsets, imagetagmirrorsets]

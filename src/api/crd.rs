@@ -7,6 +7,7 @@ use super::{
     BareMetalHost, DataImage, FirmwareSchema, HardwareData, HostFirmwareComponents, HostFirmwareSettings,
     HostUpdatePolicy, Subscription,
     machine::{Machine, MachineSet},
+    rules::{self, Rule},
 };
 
 const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
@@ -14,7 +15,7 @@ const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 const NULLABLE: [&str; 4] = ["hardwareRAIDVolumes", "softwareRAIDVolumes", "start", "end"];
 
 pub fn crd() -> Value {
-    as_metal3::<BareMetalHost>()
+    validated(as_metal3::<BareMetalHost>(), rules::of_hosts())
 }
 
 pub fn companion_crds() -> [Value; 7] {
@@ -27,7 +28,7 @@ pub fn companion_crds() -> [Value; 7] {
         companion::<HostFirmwareComponents>(),
         policy,
         companion::<DataImage>(),
-        companion::<Subscription>(),
+        validated(companion::<Subscription>(), rules::of_subscriptions()),
     ]
 }
 
@@ -45,6 +46,19 @@ fn as_metal3<K: CustomResourceExt>() -> Value {
     forbid_nulls("", &mut crd["spec"]["versions"][0]["schema"]);
     let truth = "/properties/status/properties/conditions/items/properties/status";
     extend(&mut crd, truth, "enum", json!(["True", "False", "Unknown"]));
+    crd
+}
+
+fn validated(mut crd: Value, rules: Vec<Rule>) -> Value {
+    for (field, rule) in rules {
+        let step = |name| if name == "[]" { "/items".to_owned() } else { format!("/properties/{name}") };
+        let path: String = field.split_terminator('.').map(step).collect();
+        if let Some(Value::Object(schema)) = crd.pointer_mut(&format!("{SCHEMA}{path}"))
+            && let Value::Array(all) = schema.entry("x-kubernetes-validations").or_insert(json!([]))
+        {
+            all.push(rule);
+        }
+    }
     crd
 }
 

@@ -8,6 +8,7 @@ mod hardware;
 pub mod machine;
 pub mod names;
 mod node_address;
+mod rules;
 mod spec;
 mod state;
 mod status;

@@ -2,6 +2,7 @@
 
 pub const HOST_FINALIZER: &str = "baremetalhost.metal3.io";
 pub const SECRET_FINALIZER: &str = "baremetalhost.metal3.io/secret";
+pub const HARDWARE_DATA_FINALIZER: &str = "baremetalhost.metal3.io/hardwareData";
 pub const SECRET_LABEL: (&str, &str) = ("environment.metal3.io", "baremetal");
 
 pub const PAUSED: &str = "baremetalhost.metal3.io/paused";

@@ -75,14 +75,15 @@ pub struct HostSpec {
     /// Never cut this server's power.
     #[serde(default, skip_serializing_if = "is_default")]
     pub disable_power_off: bool,
-    /// RAID volumes to build. Not supported yet.
+    /// RAID volumes to build, through the BMC or in software.
     #[serde(default, skip_serializing_if = "is_default")]
     pub raid: Option<Raid>,
-    /// Deprecated BIOS settings. Not supported.
+    /// Not supported: use a HostFirmwareSettings object.
     #[serde(default, skip_serializing_if = "is_default")]
     pub firmware: Option<FirmwareConfig>,
     /// Switch port settings. Not supported.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 64))]
     pub network_interfaces: Vec<NetworkInterface>,
     /// Taints for the host's Node. Not supported.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -248,6 +249,7 @@ pub struct RootDeviceHints {
 pub struct Raid {
     /// Null keeps the volumes that exist; an empty list removes them.
     #[serde(rename = "hardwareRAIDVolumes", default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 256))]
     pub hardware_volumes: Option<Vec<HardwareRaidVolume>>,
     #[serde(rename = "softwareRAIDVolumes", default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 2))]
@@ -306,9 +308,10 @@ pub struct FirmwareConfig {
 #[serde(rename_all = "camelCase")]
 pub struct NetworkInterface {
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(regex(pattern = "^[a-zA-Z0-9._-]+$"))]
+    #[schemars(regex(pattern = "^[a-zA-Z0-9._-]+$"), length(max = 253))]
     pub name: String,
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 64))]
     pub mac_address: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub host_network_attachment: Option<AttachmentRef>,

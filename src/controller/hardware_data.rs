@@ -1,57 +1,120 @@
-//! Metal3's HardwareData objects, which are read where a host lacks an inventory, and never written.
+//! HardwareData objects. One that somebody supplies fills a host's inventory, and we keep a copy of any other.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind},
-};
+use kube::{ResourceExt, api::DynamicObject};
 use serde::Deserialize;
-use tokio::time::Instant;
+use serde_json::json;
 
-use super::{ApiError, call};
+use super::{
+    ApiError, Context, attachments, call,
+    companions::{self, Found, Kind},
+};
 use crate::{
-    api::{Hardware, names},
-    lifecycle::Stored,
+    api::{Hardware, State, names},
+    lifecycle::{Host, Stored},
 };
 
-/// They are not watched, as their CRD need not be installed. Most hosts have none, so the pause doubles.
-const FIRST_PAUSE: Duration = Duration::from_secs(30);
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+/// On a copy: a hash of what was copied. Its spec need not equal that, as an older CRD drops fields.
+const COPIED: &str = "rackwright.dev/inventory-hash";
 
-/// One host's search for its object.
+/// One host's use of its object.
 #[derive(Default)]
 pub struct HardwareData {
-    missed_at: Option<Instant>,
-    pause: Duration,
+    has_asked: bool,
+    /// The UID and generation of the object that this pass was given, and of one that a pass has stored. An older CRD
+    /// for hosts drops fields too, so the status may never come to equal it.
+    offered: Option<Edition>,
+    taken: Option<Edition>,
 }
+
+type Edition = (Option<String>, Option<i64>);
 
 impl HardwareData {
     /// Gives the host with the inventory filled in, if it wants one and there is one.
-    pub async fn fill(&mut self, client: &Client, stored: &Arc<Stored>) -> Result<Arc<Stored>, ApiError> {
+    pub async fn fill(&mut self, context: &Context, stored: &Arc<Stored>) -> Result<Arc<Stored>, ApiError> {
         let host = &stored.host;
-        let due = self.missed_at.is_none_or(|at| at.elapsed() > self.pause)
-            || host.annotations.contains_key(names::HARDWARE_DETAILS);
-        if !due || !host.wants_hardware_data() {
+        self.offered = None;
+        if !host.wants_hardware_data() {
             return Ok(stored.clone());
         }
-        let kind = GroupVersionKind::gvk("metal3.io", "v1alpha1", "HardwareData");
-        let resource = ApiResource::from_gvk_with_plural(&kind, "hardwaredata");
-        let api = Api::<DynamicObject>::namespaced_with(client.clone(), &host.name.namespace, &resource);
-        let found = match call(api.get(&host.name.name)).await {
-            Ok(object) => Option::<Hardware>::deserialize(&object.data["spec"]["hardware"]).map_err(|e| e.to_string()),
-            Err(ApiError::Stale) => Ok(None),
-            Err(ApiError::Refused(reason)) => Err(reason),
-            Err(error @ ApiError::Unavailable(_)) => return Err(error),
+        let (lacks, annotated) =
+            (host.status.hardware.is_none(), host.annotations.contains_key(names::HARDWARE_DETAILS));
+        let object = match context.companions.get(Kind::HardwareData, &host.name).await {
+            Found::Object(object) => Some(object),
+            // What would be used in its place cannot be taken back, and the watch may be behind that of hosts.
+            _ if annotated || (lacks && !self.has_asked) => self.ask(context, host).await?.map(Arc::new),
+            _ => None,
         };
-        let found = found.inspect_err(|error| tracing::warn!(error, "cannot read the host's HardwareData"));
-        let Ok(Some(hardware)) = found else {
-            self.missed_at = Some(Instant::now());
-            self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-            return Ok(stored.clone());
+        let usable = |object: &Arc<DynamicObject>| {
+            let going = object.metadata.deletion_timestamp.is_some() || companions::is_left_over(object, host);
+            !going && (lacks || !is_copy(object))
         };
-        let mut filled = Stored::clone(stored);
-        filled.host.take_hardware_data(&hardware);
-        Ok(Arc::new(filled))
+        let Some(object) = object.filter(usable) else { return Ok(stored.clone()) };
+        let edition = Some((object.uid(), object.metadata.generation));
+        match Option::<Hardware>::deserialize(&object.data["spec"]["hardware"]) {
+            Ok(Some(hardware)) if lacks || annotated || (edition != self.taken && !host.has_inventory(&hardware)) => {
+                self.offered = edition;
+                let mut filled = Stored::clone(stored);
+                filled.host.take_hardware_data(&hardware);
+                return Ok(Arc::new(filled));
+            }
+            Ok(_) => {}
+            Err(error) => tracing::warn!(%error, "cannot read the host's HardwareData"),
+        }
+        Ok(stored.clone())
     }
+
+    /// The pass has ended well.
+    pub fn stored(&mut self) {
+        self.taken = self.offered.take().or(self.taken.take());
+    }
+
+    async fn ask(&mut self, context: &Context, host: &Host) -> Result<Option<DynamicObject>, ApiError> {
+        let found = match call(attachments::api(context, Kind::HardwareData, &host.name).get(&host.name.name)).await {
+            Err(error @ ApiError::Unavailable(_)) => return Err(error),
+            result => result.ok(),
+        };
+        self.has_asked = found.is_none();
+        Ok(found)
+    }
+}
+
+/// Whether we made it from a host's status, and nobody has edited it.
+pub fn is_copy(object: &DynamicObject) -> bool {
+    object.annotations().contains_key(COPIED) && object.metadata.generation == Some(1)
+}
+
+/// The object that a host without one is to get.
+pub fn copy_for(host: &Host) -> Option<DynamicObject> {
+    let hardware = inventory_to_copy(host)?;
+    let mut object = DynamicObject::new(&host.name.name, &Kind::HardwareData.resource()).within(&host.name.namespace);
+    object.annotations_mut().insert(COPIED.into(), hash(hardware));
+    object.finalizers_mut().push(names::HARDWARE_DATA_FINALIZER.into());
+    object.owner_references_mut().push(companions::owner(host));
+    Some(object.data(json!({ "spec": { "hardware": hardware } })))
+}
+
+/// Whether it is to make way for a copy. One that somebody else made does so only for a later inspection.
+pub fn is_outdated(object: &DynamicObject, host: &Host) -> bool {
+    let Some(hardware) = inventory_to_copy(host) else { return false };
+    if companions::is_left_over(object, host) {
+        return true;
+    }
+    if is_copy(object) {
+        return object.annotations().get(COPIED) != Some(&hash(hardware));
+    }
+    let supplied = Option::<Hardware>::deserialize(&object.data["spec"]["hardware"]).ok().flatten();
+    host.was_inspected_since(object.creation_timestamp().map(|time| time.0).unwrap_or_default())
+        && !supplied.is_some_and(|supplied| host.has_inventory(&supplied))
+}
+
+fn inventory_to_copy(host: &Host) -> Option<&Hardware> {
+    let left_alone = host.deleted || host.defect.is_some() || host.annotations.contains_key(names::PAUSED);
+    let settled = host.state().is_past_registering() && *host.state() != State::Inspecting;
+    host.status.hardware.as_ref().filter(|_| settled && !left_alone)
+}
+
+fn hash(hardware: &Hardware) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json!(hardware).to_string().as_bytes()))
 }

@@ -13,8 +13,11 @@ use kube::{
     },
 };
 
-use super::{Context, custody, fleet::uid_of, secrets, worker};
-use crate::{api::BareMetalHost, identity::ObjectName};
+use super::{Context, attachments, custody, fleet::uid_of, secrets, worker};
+use crate::{
+    api::BareMetalHost,
+    identity::{ObjectName, Uid},
+};
 
 pub async fn hosts(context: &Arc<Context>) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
@@ -26,31 +29,40 @@ pub async fn hosts(context: &Arc<Context>) {
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(object)) => {
                 listed.insert(uid_of(&object));
+                let name = name_of(&object);
                 let secrets = fleet.watched(object);
+                attachments::host_changed(context, name);
                 if fleet.is_listed() {
                     secrets::review_soon(context, secrets);
                 }
             }
             Ok(Event::InitDone) => {
                 for uid in fleet.hosts_other_than(&listed) {
-                    secrets::review_soon(context, fleet.remove(&uid));
+                    remove(context, &uid);
                 }
                 tracing::info!(hosts = listed.len(), "listed all hosts");
                 fleet.mark_listed();
                 std::mem::take(&mut listed).iter().for_each(|uid| worker::ensure(context, uid));
             }
             Ok(Event::Apply(object)) => {
-                let uid = uid_of(&object);
+                let (uid, name) = (uid_of(&object), name_of(&object));
                 secrets::review_soon(context, fleet.watched(object));
+                attachments::host_changed(context, name);
                 worker::ensure(context, &uid);
             }
-            Ok(Event::Delete(object)) => secrets::review_soon(context, fleet.remove(&uid_of(&object))),
+            Ok(Event::Delete(object)) => remove(context, &uid_of(&object)),
             Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
                 tracing::error!("cannot list hosts; is the CRD installed (oc create -f crds)?");
             }
             Err(error) => tracing::warn!(%error, "watching hosts failed; trying again"),
         }
     }
+}
+
+fn remove(context: &Arc<Context>, uid: &Uid) {
+    let stored = context.fleet.stored(uid);
+    secrets::review_soon(context, context.fleet.remove(uid));
+    stored.inspect(|stored| attachments::host_changed(context, stored.host.name.clone()));
 }
 
 pub async fn secrets(context: &Arc<Context>) {
@@ -71,6 +83,7 @@ pub async fn secrets(context: &Arc<Context>) {
             Ok(Event::InitApply(secret) | Event::Apply(secret)) => {
                 let name = name_of(&secret);
                 unlisted.remove(&name);
+                attachments::secret_changed(context, &name);
                 if custody::has_finalizer(&secret.metadata) || context.fleet.is_named_by_a_host(&name) {
                     secrets::changed(context, name, secret.resource_version());
                 }
@@ -85,6 +98,6 @@ pub async fn secrets(context: &Arc<Context>) {
     }
 }
 
-fn name_of(secret: &PartialObjectMeta<Secret>) -> ObjectName {
-    ObjectName { namespace: secret.namespace().unwrap_or_default(), name: secret.name_any() }
+fn name_of(object: &impl ResourceExt) -> ObjectName {
+    ObjectName { namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
 }

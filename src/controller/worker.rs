@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 
 use super::{
-    Context,
+    Context, attachments,
     hardware_data::HardwareData,
     pass::{Halt, Pass},
 };
@@ -32,9 +32,10 @@ async fn run(context: Arc<Context>, uid: Uid) {
     let mut hardware_data = HardwareData::default();
     while let Some(stored) = context.fleet.begin_pass(&uid) {
         let span = tracing::info_span!("host", name = %stored.host.name);
-        let filled = Box::pin(hardware_data.fill(&context.client, &stored)).instrument(span.clone()).await;
+        let filled = Box::pin(hardware_data.fill(&context, &stored)).instrument(span.clone()).await;
         let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
+        pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).await;
         // Boxed, so that a host at rest does not carry the memory of a pass.
         let result = match filled {
             Ok(_) => Box::pin(pass.run()).instrument(span.clone()).await,
@@ -47,6 +48,7 @@ async fn run(context: Arc<Context>, uid: Uid) {
         let delay = match result {
             Ok(outcome) => {
                 api_back_off = Duration::ZERO;
+                hardware_data.stored();
                 let delay = lifecycle::next_pass(&outcome, &host, Timestamp::now(), fastrand::f64());
                 retry_at = match outcome {
                     // An early wake-up must not put off for ever the retry that counts.

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::Continue;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,7 +46,7 @@ impl Host {
         let left_alone = self.deleted || self.defect.is_some() || self.annotation(names::PAUSED).is_some();
         let wanted = match self.annotation(names::HARDWARE_DETAILS) {
             Some(_) => self.accepts_an_inventory(),
-            None => self.status.hardware.is_none() && !inspected_soon,
+            None => self.accepts_an_inventory() && !inspected_soon,
         };
         wanted && !left_alone
     }
@@ -54,6 +55,15 @@ impl Host {
     pub fn take_hardware_data(&mut self, hardware: &Hardware) {
         self.annotations.remove(names::HARDWARE_DETAILS);
         self.take_inventory(storable(hardware), "the host's HardwareData");
+    }
+
+    pub fn has_inventory(&self, hardware: &Hardware) -> bool {
+        self.status.hardware.as_ref().is_some_and(|ours| storable(ours) == storable(hardware))
+    }
+
+    pub fn was_inspected_since(&self, time: Timestamp) -> bool {
+        let end = self.status.operation_history.inspect.end.as_ref();
+        !self.inspection_disabled() && end.is_some_and(|end| end.0 >= time)
     }
 
     fn accepts_an_inventory(&self) -> bool {

@@ -1,0 +1,156 @@
+//! One kind, on a cluster that has it, will have it later, loses it, or does not let us see it.
+
+use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
+
+use axum::http::{Request, StatusCode};
+use futures::StreamExt;
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject},
+    client::Body,
+    runtime::{
+        WatchStreamExt,
+        watcher::{Config, Error, Event, watcher},
+    },
+};
+
+use super::{
+    Kind,
+    shelf::{Change, name_of},
+};
+use crate::controller::{ApiError, Context, call, hardware_data};
+
+/// How often a kind that cannot be listed is asked for again.
+const POLL: Duration = Duration::from_secs(10);
+const UNANSWERED_RETRY: Duration = Duration::from_secs(2);
+/// Failures to list a kind, on an API server that lists hosts, after which they stop waiting for it.
+const PATIENCE: u32 = 5;
+/// A page is held parsed.
+const PAGE: u32 = 100;
+
+enum Access {
+    Granted,
+    NoSuchKind,
+    Denied,
+}
+
+struct Follower<'a> {
+    context: &'a Arc<Context>,
+    kind: Kind,
+    resource: ApiResource,
+    failures: u32,
+}
+
+/// Never ends.
+pub async fn follow(context: &Arc<Context>, kind: Kind) {
+    let mut follower = Follower { context, kind, resource: kind.resource(), failures: 0 };
+    let mut warned = false;
+    loop {
+        match access(&context.client, &follower.resource).await {
+            Ok(Access::Granted) => {
+                warned = false;
+                follower.watch().await;
+            }
+            // The role of an earlier release has no such rule.
+            Ok(Access::Denied) if !warned => {
+                warned = true;
+                let plural = &follower.resource.plural;
+                tracing::warn!("may not list {plural}, and goes on without; apply the role in config/default");
+            }
+            Ok(Access::Denied | Access::NoSuchKind) => {}
+            Err(error) => {
+                follower.failed(&error);
+                tokio::time::sleep(UNANSWERED_RETRY).await;
+                continue;
+            }
+        }
+        let shelf = context.companions.shelf(kind);
+        shelf.set_served(false);
+        shelf.relist().into_iter().for_each(|name| follower.tell(shelf.remove(name), true));
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+impl Follower<'_> {
+    /// Returns when the kind or the right to it has gone.
+    async fn watch(&mut self) {
+        let (context, kind) = (self.context, self.kind);
+        let shelf = context.companions.shelf(kind);
+        let api = Api::<DynamicObject>::all_with(context.client.clone(), &self.resource);
+        let mut events = pin!(watcher(api, Config::default().page_size(PAGE)).default_backoff());
+        let (mut unlisted, mut listed) = (HashSet::new(), Vec::new());
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => unlisted = shelf.relist(),
+                Ok(Event::InitApply(object)) => {
+                    unlisted.remove(&name_of(&object));
+                    listed.extend(shelf.watched(kind, object));
+                }
+                Ok(Event::InitDone) => {
+                    listed.extend(std::mem::take(&mut unlisted).into_iter().map(|name| shelf.remove(name)));
+                    let before = shelf.set_served(true);
+                    // Passes have waited for the first list.
+                    std::mem::take(&mut listed).into_iter().for_each(|change| self.tell(change, before.is_some()));
+                    if kind == Kind::HardwareData && before == Some(false) {
+                        let hosts = context.fleet.hosts_other_than(&HashSet::new());
+                        let hosts = hosts.iter().filter_map(|uid| context.fleet.stored(uid));
+                        hosts.for_each(|stored| context.attachments.review(kind, stored.host.name.clone()));
+                    }
+                }
+                Ok(Event::Apply(object)) => {
+                    let wakes = kind != Kind::HardwareData || !hardware_data::is_copy(&object);
+                    shelf.watched(kind, object).into_iter().for_each(|change| self.tell(change, wakes));
+                }
+                Ok(Event::Delete(object)) => {
+                    shelf.deleted(&object).into_iter().for_each(|change| self.tell(change, kind != Kind::HardwareData));
+                }
+                Err(error) if matches!(code_of(&error), Some(403 | 404)) => return,
+                Err(error) => self.failed(&error),
+            }
+        }
+    }
+
+    fn tell(&self, Change { name, hosts }: Change, wake: bool) {
+        self.context.attachments.review(self.kind, name);
+        hosts.iter().filter(|_| wake).for_each(|host| self.context.fleet.wake(host));
+    }
+
+    fn failed(&mut self, error: &dyn std::error::Error) {
+        let (shelf, plural) = (self.context.companions.shelf(self.kind), &self.resource.plural);
+        tracing::warn!(%error, "watching {plural} failed; trying again");
+        if self.context.fleet.is_listed() && !shelf.is_known() {
+            self.failures += 1;
+            if self.failures >= PATIENCE {
+                tracing::error!("cannot list {plural}; until that works, hosts are managed without them");
+                shelf.set_served(false);
+            }
+        }
+    }
+}
+
+fn code_of(error: &Error) -> Option<u16> {
+    match error {
+        Error::InitialListFailed(kube::Error::Api(status))
+        | Error::WatchStartFailed(kube::Error::Api(status))
+        | Error::WatchFailed(kube::Error::Api(status))
+        | Error::WatchError(status) => Some(status.code),
+        _ => None,
+    }
+}
+
+/// By plain requests, because kube's own log each refusal.
+async fn access(client: &Client, resource: &ApiResource) -> Result<Access, ApiError> {
+    let path = format!("/apis/{}/{}?limit=1", resource.api_version, resource.plural);
+    let request = Request::get(path).body(Body::empty()).map_err(|error| ApiError::Refused(error.to_string()))?;
+    // Read to its end, so that the connection can be used again.
+    let exchange = async {
+        let (head, body) = client.send(request).await?.into_parts();
+        body.collect_bytes().await.map(|_| head.status)
+    };
+    match call(exchange).await? {
+        StatusCode::OK => Ok(Access::Granted),
+        StatusCode::NOT_FOUND => Ok(Access::NoSuchKind),
+        StatusCode::FORBIDDEN => Ok(Access::Denied),
+        other => Err(ApiError::Unavailable(format!("the API server answered {other}"))),
+    }
+}
