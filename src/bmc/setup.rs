@@ -33,6 +33,8 @@ pub trait Setup: Send + Sync {
     /// Only that image. Nothing happens if it is not there.
     async fn detach(&self, system: &str, url: &str) -> Result<()>;
 
+    /// The id of the one with this destination and context.
+    async fn subscription(&self, destination: &str, context: &str) -> Result<Option<String>>;
     /// Gives the id. One with the same destination and context is taken over.
     async fn subscribe(
         &self,

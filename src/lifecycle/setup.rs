@@ -28,12 +28,12 @@ pub struct SettingRule {
     pub unique: Option<bool>,
 }
 
-/// Firmware versions by component: `bios`, `bmc` or `nic:ID`.
+/// Firmware versions by component: `bios`, `bmc` or `nic:ID`. One whose version the BMC does not know now is left out.
 pub type Versions = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SecureBoot {
-    /// For the next start.
+    /// For the next start. An iDRAC shows a change only after that start.
     pub enabled: bool,
     pub in_this_boot: Option<bool>,
 }

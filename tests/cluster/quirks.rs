@@ -1,6 +1,6 @@
 //! Vendors' BMCs, as the lab's profiles play them.
 
-mod rig;
+pub mod rig;
 mod singles;
 mod textbook;
 

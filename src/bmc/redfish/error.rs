@@ -81,11 +81,19 @@ pub enum Error {
 impl Error {
     pub fn at(self, authority: &str) -> BmcFailure {
         let cause = match &self {
-            Self::Rejected | Self::RejectedAtRoot | Self::LoginInDoubt(_) => Cause::Credentials,
+            _ if self.is_about_the_password() => Cause::Credentials,
             _ if self.is_refusal() => Cause::Refused,
             _ => Cause::Unanswered,
         };
         BmcFailure { cause, message: format!("the BMC at {authority} {self}") }
+    }
+
+    pub fn is_about_the_password(&self) -> bool {
+        matches!(self, Self::Rejected | Self::RejectedAtRoot | Self::LoginInDoubt(_))
+    }
+
+    pub fn wants_a_licence(&self) -> bool {
+        self.mentions(&["OemLicenseNotPassed", "LicenseKeyRequired", "LicenseRequired", "LIC501"])
     }
 
     /// The BMC understood and said no, as opposed to "not now".

@@ -1,5 +1,6 @@
 //! Filling and emptying the virtual CD drive.
 
+mod data;
 mod known;
 mod slots;
 
@@ -29,23 +30,32 @@ const INSERT: &str = "#VirtualMedia.InsertMedia";
 const EJECT: &str = "#VirtualMedia.EjectMedia";
 
 impl Redfish {
+    /// A data image is none, as far as it can be told from one.
     pub(super) async fn has_cd(&self, system: &str) -> Result<bool> {
-        Ok(self.cd_slots(system).await?.1.iter().any(|slot| is_inserted(&slot.body)))
+        let (vendor, mut slots) = self.cd_slots(system).await?;
+        keep_preferred(vendor, &mut slots);
+        Ok(slots.iter().any(|slot| is_inserted(&slot.body) && self.data_in(system, slot).is_none()))
     }
 
     /// Every CD slot is emptied, as the server might boot from any.
     pub(super) async fn eject_cd(&self, system: &str) -> Result<()> {
         let (_, slots) = self.cd_slots(system).await?;
         self.session.drives.note_insert(system, None);
+        self.session.drives.note_data(system, None);
         for slot in slots.iter().filter(|slot| is_inserted(&slot.body)) {
-            // A slot that still shows what an earlier request has ejected refuses to eject it again.
-            let (patience, failure) = match self.ask_to_eject(slot).await {
-                Ok(_) => (READ_BACK, Error::Unable("still shows the CD after ejecting it".into())),
-                Err(error) if error.is_refusal() => (SETTLING, error),
-                Err(error) => return Err(error),
-            };
-            self.comes_to_show(&slot.path, patience, |slot| !is_inserted(slot)).await?.ok_or(failure)?;
+            self.empty(slot).await?;
         }
+        Ok(())
+    }
+
+    async fn empty(&self, slot: &Resource) -> Result<()> {
+        // A slot that still shows what an earlier request has ejected refuses to eject it again.
+        let (patience, failure) = match self.ask_to_eject(slot).await {
+            Ok(_) => (READ_BACK, Error::Unable("still shows the CD after ejecting it".into())),
+            Err(error) if error.is_refusal() => (SETTLING, error),
+            Err(error) => return Err(error),
+        };
+        self.comes_to_show(&slot.path, patience, |slot| !is_inserted(slot)).await?.ok_or(failure)?;
         Ok(())
     }
 
@@ -62,20 +72,20 @@ impl Redfish {
             self.eject_cd(system).await?;
             slots = self.cd_slots(system).await?.1;
         }
-        if slots.iter().any(|slot| vendor.prefers_slot(&slot.body)) {
-            slots.retain(|slot| vendor.prefers_slot(&slot.body));
-        }
+        keep_preferred(vendor, &mut slots);
         slots.sort_by_key(|slot| action(&slot.body, INSERT).is_none());
+        let (slot, shown) = self.fill_any(vendor, &slots, url).await?;
+        let insert = Insert { url: url.to_owned(), path: slot.path.clone(), shown_as: image(&shown) };
+        self.session.drives.note_insert(system, Some(insert));
+        Ok(())
+    }
 
-        // Slots that are kept for the console or for uploads look like any other, until they refuse.
+    /// Slots that are kept for the console or for uploads look like any other, until they refuse.
+    async fn fill_any<'a>(&self, vendor: Vendor, slots: &'a [Resource], url: &str) -> Result<(&'a Resource, Value)> {
         let mut refusals = Vec::new();
         for slot in slots.iter().take(MAX_SLOTS_TRIED) {
             match self.fill(vendor, slot, url).await {
-                Ok(Some(shown)) => {
-                    let insert = Insert { url: url.to_owned(), path: slot.path.clone(), shown_as: image(&shown) };
-                    self.session.drives.note_insert(system, Some(insert));
-                    return Ok(());
-                }
+                Ok(Some(shown)) => return Ok((slot, shown)),
                 Ok(None) => {
                     let words = "accepted the ISO but does not show it; check that it can fetch the URL";
                     return Err(Error::Unable(words.into()));
@@ -157,6 +167,12 @@ impl Redfish {
             }
             result => result,
         }
+    }
+}
+
+fn keep_preferred(vendor: Vendor, slots: &mut Vec<Resource>) {
+    if slots.iter().any(|slot| vendor.prefers_slot(&slot.body)) {
+        slots.retain(|slot| vendor.prefers_slot(&slot.body));
     }
 }
 

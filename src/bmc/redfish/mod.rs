@@ -10,6 +10,7 @@ mod quirks;
 mod reply;
 mod resource;
 mod session;
+mod setup;
 mod system;
 mod transport;
 mod write;
@@ -27,7 +28,7 @@ use session::Session;
 use transport::Transport;
 use url::Url;
 
-use super::{Bmc, Bmcs, Credentials};
+use super::{Bmc, Bmcs, Credentials, Setup};
 use crate::{
     egress::{Egress, Renewing},
     identity::{BmcAddress, BootMethod, Protocol},
@@ -72,6 +73,10 @@ impl Bmc for Redfish {
             Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
             Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
         })
+    }
+
+    fn setup(&self) -> Option<&dyn Setup> {
+        Some(self)
     }
 }
 

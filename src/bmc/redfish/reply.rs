@@ -33,6 +33,11 @@ impl Reply {
         (200..300).contains(&self.status)
     }
 
+    /// Of a write, which a BMC may answer by pointing at what it has made.
+    pub fn is_accepted(&self) -> bool {
+        self.is_success() || matches!(self.status, 302 | 303)
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
     }
@@ -90,11 +95,15 @@ impl Reply {
 
     /// The BMC's own account of a failure, not yet cleaned.
     pub fn explanation(&self) -> String {
-        let texts: Vec<&str> = self
+        let mut texts: Vec<&str> = self
             .messages()
             .filter_map(|message| message["Message"].as_str().or(message["MessageId"].as_str()))
-            .take(3)
             .collect();
+        // A task's messages are its history, and end with what went wrong.
+        if self.body["Messages"].is_array() {
+            texts.drain(..texts.len().saturating_sub(3));
+        }
+        texts.truncate(3);
         let summary = self.body["error"]["message"]
             .as_str()
             .filter(|summary| !texts.contains(summary) && !summary.contains("ExtendedInfo"));

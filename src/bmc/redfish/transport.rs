@@ -1,6 +1,7 @@
 //! HTTP to one origin and no other, with a time limit and a size limit on every request.
 
 use std::{
+    io::Read,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -41,13 +42,22 @@ pub struct Request<'a> {
     pub body: Option<&'a Value>,
     pub if_match: Option<&'a str>,
     pub timeout: Duration,
+    pub max_reply_mib: usize,
     /// When the caller began to wait, queues included.
     asked_at: Instant,
 }
 
 impl<'a> Request<'a> {
     pub fn new(method: Method, link: &'a str, body: Option<&'a Value>) -> Self {
-        Self { method, link, body, if_match: None, timeout: TIMEOUT, asked_at: Instant::now() }
+        Self {
+            method,
+            link,
+            body,
+            if_match: None,
+            timeout: TIMEOUT,
+            max_reply_mib: MAX_REPLY_MIB,
+            asked_at: Instant::now(),
+        }
     }
 
     /// A request that has to come before this one, and so has been waiting as long.
@@ -140,7 +150,8 @@ impl Transport {
     }
 
     async fn exchange(&self, url: Url, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
-        let too_large = || Error::TooMuch(format!("a reply of more than {MAX_REPLY_MIB} MiB"));
+        let limit = request.max_reply_mib << 20;
+        let too_large = || Error::TooMuch(format!("a reply of more than {} MiB", request.max_reply_mib));
         let failed = |error: reqwest::Error| Error::of_request(&error, request.timeout);
         let proxy = self.client.proxy_for(&self.origin);
         let mut builder =
@@ -170,10 +181,20 @@ impl Transport {
         };
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            if bytes.len() + chunk.len() > MAX_REPLY_MIB << 20 {
+            if bytes.len() + chunk.len() > limit {
                 return Err(too_large());
             }
             bytes.extend_from_slice(&chunk);
+        }
+        // An iLO keeps its registries compressed, and sends them so unasked.
+        if response.headers().get("content-encoding").is_some_and(|encoding| encoding == "gzip") {
+            let mut plain = Vec::new();
+            let read = flate2::read::GzDecoder::new(&bytes[..]).take(limit as u64 + 1).read_to_end(&mut plain);
+            match read {
+                Ok(size) if size > limit => return Err(too_large()),
+                Ok(_) => bytes = plain,
+                Err(_) => {}
+            }
         }
         let body =
             serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).unwrap_or_default();

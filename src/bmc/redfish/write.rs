@@ -20,7 +20,7 @@ pub const BUSY_LIMIT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 /// A task's address may be handed out before there is anything at it.
-const POLLS_FOR_A_NEW_TASK: usize = 6;
+pub const POLLS_FOR_A_NEW_TASK: usize = 6;
 
 /// A resource as it was read, which is all that a PATCH of it needs.
 pub struct Resource {
@@ -29,12 +29,30 @@ pub struct Resource {
     etag: Option<String>,
 }
 
+impl Resource {
+    pub fn unread(path: &str) -> Self {
+        Self { path: path.to_owned(), body: Value::Null, etag: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Wait {
+    ForTheAnswer(Duration),
+    ForTheTask(Duration),
+}
+
 /// What the BMC says of a write that it has not refused.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Written {
     Done,
     /// Its task vanished or took too long.
     Unknown,
+}
+
+impl From<Option<Reply>> for Written {
+    fn from(last: Option<Reply>) -> Self {
+        if last.is_some() { Self::Done } else { Self::Unknown }
+    }
 }
 
 /// Growing pauses between attempts, up to a limit.
@@ -77,15 +95,25 @@ impl Redfish {
 
     /// Never with `If-Match`, which an iDRAC 10 refuses on an action.
     pub(super) async fn post(&self, link: &str, body: &Value, patience: Duration) -> Result<Written> {
-        self.write_when_free(Method::POST, link, body, None, patience).await
+        self.write_when_free(Method::POST, link, body, None, Wait::ForTheTask(patience)).await.map(Written::from)
     }
 
     /// For a caller that must look again before it tries a busy BMC again.
     pub(super) async fn post_once(&self, link: &str, body: &Value, patience: Duration) -> Result<Written> {
-        self.write(Request::new(Method::POST, link, Some(body)), patience).await
+        self.write(Request::new(Method::POST, link, Some(body)), Wait::ForTheTask(patience)).await.map(Written::from)
     }
 
     pub(super) async fn patch(&self, resource: &Resource, body: &Value, patience: Duration) -> Result<Written> {
+        self.patch_and(Wait::ForTheTask(patience), resource, body).await.map(Written::from)
+    }
+
+    /// Gives the first answer, and leaves a task in it to the caller.
+    pub(super) async fn begin_patch(&self, resource: &Resource, body: &Value, patience: Duration) -> Result<Reply> {
+        let answer = self.patch_and(Wait::ForTheAnswer(patience), resource, body).await;
+        answer.map_err(Error::of_unrepeatable_write)?.ok_or(Error::Silent(patience))
+    }
+
+    async fn patch_and(&self, wait: Wait, resource: &Resource, body: &Value) -> Result<Option<Reply>> {
         use Precondition::{Any, AsRead, Nothing, ReadAgain, WithoutWeakness};
         let mut etag = resource.etag.clone();
         let mut fallbacks = if etag.is_some() { vec![Any, Nothing, WithoutWeakness, ReadAgain] } else { vec![Any] };
@@ -100,7 +128,7 @@ impl Redfish {
                 Nothing => None,
                 Any => Some("*"),
             };
-            let result = self.write_when_free(Method::PATCH, &resource.path, body, if_match, patience).await;
+            let result = self.write_when_free(Method::PATCH, &resource.path, body, if_match, wait).await;
             match fallbacks.pop() {
                 Some(next) if result.as_ref().is_err_and(Error::is_about_the_etag) => precondition = next,
                 _ => return result,
@@ -134,26 +162,32 @@ impl Redfish {
         link: &str,
         body: &Value,
         if_match: Option<&str>,
-        patience: Duration,
-    ) -> Result<Written> {
+        wait: Wait,
+    ) -> Result<Option<Reply>> {
         let mut pauses = Pauses::within(BUSY_LIMIT);
         loop {
             let mut request = Request::new(method.clone(), link, Some(body));
             request.if_match = if_match;
-            let result = self.write(request, patience).await;
+            let result = self.write(request, wait).await;
             if !result.as_ref().is_err_and(Error::is_busy) || !pauses.take().await {
                 return result;
             }
         }
     }
 
-    async fn write(&self, mut request: Request<'_>, patience: Duration) -> Result<Written> {
+    async fn write(&self, mut request: Request<'_>, wait: Wait) -> Result<Option<Reply>> {
+        let (Wait::ForTheAnswer(patience) | Wait::ForTheTask(patience)) = wait;
         request.timeout = patience;
         let reply = self.session.send(&request, &self.credentials).await?;
-        match self.await_task(reply, patience).await? {
-            None => Ok(Written::Unknown),
-            Some(reply) if reply.is_success() || matches!(reply.status, 302 | 303) => Ok(Written::Done),
-            Some(reply) => Err(self.session.refusal(&reply, request.method.as_str(), request.link)),
+        let last = match wait {
+            Wait::ForTheAnswer(_) => Some(reply),
+            Wait::ForTheTask(_) => self.await_task(reply, patience).await?,
+        };
+        match last {
+            Some(reply) if !reply.is_accepted() => {
+                Err(self.session.refusal(&reply, request.method.as_str(), request.link))
+            }
+            last => Ok(last),
         }
     }
 

@@ -57,6 +57,14 @@ impl Rig {
         format!("https://{}/images/{name}", self.origin.addr())
     }
 
+    /// A firmware image, whose text is its version.
+    pub fn firmware(&self, name: &str, version: &str) -> String {
+        let path = format!("/firmware/{name}-{version}.bin");
+        let image = lab::Effect::Body { status: 200, content_type: "text/plain".into(), body: version.into() };
+        self.origin.inject(Fault::new(image).path(&path));
+        format!("https://{}{path}", self.origin.addr())
+    }
+
     pub fn fetches(&self) -> usize {
         self.origin.requests().len()
     }

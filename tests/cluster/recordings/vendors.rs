@@ -3,7 +3,10 @@
 use std::{env, path::Path};
 
 use futures::future::join_all;
-use rackwright::lab::replay::{Expansion, Replay, Tree};
+use rackwright::{
+    lab::replay::{Expansion, Replay, Tree},
+    lifecycle::Query,
+};
 
 use super::Rig;
 use crate::support::*;
@@ -127,6 +130,44 @@ async fn each_reads_the_same_where_expand_is_refused_or_loses_properties() {
         for expansion in [Expansion::Refused(501), lossy] {
             let inventory = Rig::new(truth.tree().expanding(expansion)).inspect().await;
             truth.check(json!(inventory.hardware));
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_shows_its_settings_firmware_and_volumes() {
+    // The BIOS's and the BMC's versions, how many adapters tell theirs, and how many settings there are at least.
+    let truths = [
+        (["1.8.2", "6.00.30.00"], 4, 440),
+        (["A42 v2.60 (08/11/2022)", "iLO 5 v2.72"], 3, 270),
+        (["1.4", "11.01.01"], 10, 360),
+        (["1.2", "4.0"], 0, 0),
+        (["1.1.3", "23.11.20"], 3, 210),
+        (["P79 v1.45 (12/06/2017)", "1.45.455b66-rev4"], 0, 10),
+    ];
+    for (truth, (main_versions, adapters, settings)) in TRUTHS.iter().zip(truths) {
+        let (rig, file) = (Rig::new(truth.tree()), truth.file);
+        let (setup, system) = (rig.bmc.setup().unwrap(), rig.bmc.read(&Query::Locate).await.unwrap().system);
+
+        let versions = setup.versions(&system).await.expect(file);
+        assert_eq!(([&*versions["bios"], &*versions["bmc"]], versions.len() - 2), (main_versions, adapters), "{file}");
+        let bios = setup.bios(&system).await.expect(file).unwrap_or_default();
+        assert!(bios.current.len() >= settings, "{file}: {}", bios.current.len());
+        assert!(!bios.current.keys().any(|name| name.contains("Password") || name.contains("Secret")), "{file}");
+        assert!(bios.pending.is_empty() || file.starts_with("dmtf"), "{file}: {:?}", bios.pending);
+        let secure_boot = setup.secure_boot(&system).await.expect(file);
+        let secure_boot = secure_boot.map(|state| (state.enabled, state.in_this_boot));
+        assert_eq!(secure_boot, (settings > 0).then_some((false, Some(false))), "{file}");
+        // No recording has its registries, which is no error.
+        assert!(setup.bios_rules(&system).await.expect(file).is_empty(), "{file}");
+
+        let raid = setup.raid(&system).await.expect(file);
+        assert_eq!(raid.len(), usize::from(file.starts_with("hpe")), "{file}: {raid:?}");
+        for controller in raid {
+            let [volume] = &controller.volumes[..] else { panic!("{controller:?}") };
+            assert_eq!((&*volume.level, volume.wwn.as_deref()), ("1", Some("0x600508b1001c2f6607d327ae65e786c6")));
+            assert!(controller.drives.iter().map(|drive| &drive.link).eq(&volume.drives));
+            assert!(controller.levels.unwrap().contains(&"6+0".into()));
         }
     }
 }

@@ -41,7 +41,7 @@ impl Redfish {
             nics: nics(&ports),
             storage: self.disks(&system, &chassis, &mut gaps).await?,
         };
-        Ok(Inventory { hardware, withheld: gaps.into_keys().collect() })
+        Ok(Inventory { hardware, withheld: gaps.keys().copied().collect() })
     }
 
     async fn ram_mebibytes(&self, system: &Value, gaps: &mut Gaps) -> Result<i64> {

@@ -29,7 +29,11 @@ pub struct Insert {
 
 /// By system. Only ever a short cut: nothing is taken to be in a slot without reading it.
 #[derive(Default)]
-pub struct KnownDrives(Mutex<HashMap<String, Drives>>);
+pub struct KnownDrives {
+    drives: Mutex<HashMap<String, Drives>>,
+    /// These outlast a new login, as nothing else tells a renamed data image from a CD to boot.
+    data: Mutex<HashMap<String, Insert>>,
+}
 
 impl KnownDrives {
     pub fn clear(&self) {
@@ -50,7 +54,19 @@ impl KnownDrives {
         }
     }
 
+    pub(super) fn data_of(&self, system: &str) -> Option<Insert> {
+        self.data.lock().unwrap_or_else(PoisonError::into_inner).get(system).cloned()
+    }
+
+    pub(super) fn note_data(&self, system: &str, insert: Option<Insert>) {
+        let mut data = self.data.lock().unwrap_or_else(PoisonError::into_inner);
+        match insert {
+            Some(insert) => data.insert(system.to_owned(), insert),
+            None => data.remove(system),
+        };
+    }
+
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Drives>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.drives.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

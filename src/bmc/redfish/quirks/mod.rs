@@ -74,7 +74,7 @@ impl Vendor {
         self == Self::Dell
     }
 
-    /// An iDRAC leaves it to a job, and shows the old mode until that has run.
+    /// An iDRAC leaves it to a job, and shows the old mode, or the old state of secure boot, until that has run.
     pub fn changes_mode_at_next_start(self) -> bool {
         self == Self::Dell
     }
@@ -92,6 +92,10 @@ impl Vendor {
             Self::Lenovo => lenovo::takes_a_url(id),
             _ => false,
         }
+    }
+
+    pub fn may_hold_data(self, slot: &Value) -> bool {
+        self != Self::Lenovo || self.prefers_slot(slot)
     }
 
     pub fn insert_came_too_soon(self, error: &Error) -> bool {

@@ -1,6 +1,9 @@
 //! Collections: their pages, their members, and the members that cannot be had.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    ops::{Deref, DerefMut},
+};
 
 use futures::future::join_all;
 use serde_json::Value;
@@ -26,7 +29,32 @@ const FETCHED_AT_ONCE: usize = 3;
 pub type Part = (String, Value);
 
 /// For each kind of part, the first reason why some are missing.
-pub type Gaps = BTreeMap<&'static str, Error>;
+#[derive(Default)]
+pub struct Gaps {
+    reasons: BTreeMap<&'static str, Error>,
+    /// The kinds of which something is linked to and not there. Some BMCs always have such links, so they are no reason.
+    pub dead_links: BTreeSet<&'static str>,
+}
+
+impl Gaps {
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl Deref for Gaps {
+    type Target = BTreeMap<&'static str, Error>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.reasons
+    }
+}
+
+impl DerefMut for Gaps {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.reasons
+    }
+}
 
 /// What the BMC refuses to tell is left out. What it fails to tell is an error, and is asked again.
 #[derive(Default)]
@@ -41,6 +69,7 @@ impl Parts {
         if let Some(error) = self.refused {
             gaps.entry(kind).or_insert(error);
         }
+        gaps.dead_links.extend(self.dead_links.then_some(kind));
         self.found
     }
 

@@ -40,7 +40,7 @@ impl Redfish {
         Ok(all.into_iter().map(|(_, chassis)| chassis).collect())
     }
 
-    async fn has_the_bmc_to_itself(&self, path: &str, system: &Value) -> bool {
+    pub async fn has_the_bmc_to_itself(&self, path: &str, system: &Value) -> bool {
         let Ok(systems) = self.systems().await else { return false };
         self.is_the_only_server(path, system, &systems).await
     }

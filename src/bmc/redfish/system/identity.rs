@@ -108,7 +108,7 @@ fn in_the_light_of(last: Option<Fingerprint>, now: Fingerprint, gaps: Gaps) -> R
     let uuid_only = |print: &Fingerprint| Fingerprint { uuid: print.uuid, ..Fingerprint::default() };
     let last =
         last.filter(|last| !last.macs.is_empty() && uuid_only(last).compare(&uuid_only(&now)) != Comparison::Different);
-    match (last, gaps.into_values().next()) {
+    match (last, gaps.values().next().cloned()) {
         (Some(last), _) if !last.macs.is_disjoint(&now.macs) => Ok(Fingerprint { macs: &last.macs | &now.macs, ..now }),
         (Some(_), Some(gap)) if !now.macs.is_empty() => Err(gap),
         (_, Some(gap)) if now.is_blank() => Err(gap),
