@@ -112,6 +112,8 @@ pub struct Inventory {
     pub hardware: Hardware,
     /// The collections that the BMC links to and then refuses to show.
     pub withheld: BTreeSet<&'static str>,
+    /// The same for those of which the BMC links to something that is not there.
+    pub dead_links: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -41,7 +41,7 @@ impl Redfish {
             nics: nics(&ports),
             storage: self.disks(&system, &chassis, &mut gaps).await?,
         };
-        Ok(Inventory { hardware, withheld: gaps.keys().copied().collect() })
+        Ok(Inventory { hardware, withheld: gaps.keys().copied().collect(), dead_links: gaps.dead_links })
     }
 
     async fn ram_mebibytes(&self, system: &Value, gaps: &mut Gaps) -> Result<i64> {
