@@ -4,9 +4,10 @@
 use std::ops::ControlFlow::Continue;
 
 use super::{
-    Cause, Effect, Host, Power, PowerRequest,
+    Cause, Effect, Host,
     decision::{Flow, Pass, Retry, Verified, fail},
-    firmware, power,
+    firmware,
+    reboot::restart,
     record::CdStep,
     setback,
 };
@@ -61,16 +62,14 @@ impl Cd<'_> {
             }
             CdStep::Stop => {
                 // Some BMCs refuse a boot override while the server is starting up.
-                power::reach(pass, machine, PowerRequest::ForceOff)?;
+                restart::wind_down(pass, machine)?;
                 self.make_ready(pass, machine)?;
-                move_on(CdStep::Start)
+                pass.advance(|host| {
+                    (self.store_step)(host, CdStep::Start);
+                    restart::owe(host, machine);
+                })
             }
-            CdStep::Start => {
-                if machine.reading.power == Power::Off && !power::is_under_way(pass.host) {
-                    self.make_ready(pass, machine)?;
-                }
-                power::reach(pass, machine, PowerRequest::On)
-            }
+            CdStep::Start => restart::start(pass, machine, || self.make_ready(pass, machine)),
         }
     }
 
@@ -78,7 +77,6 @@ impl Cd<'_> {
         self.attempt(pass, machine, Effect::InsertCd { url: self.url.to_owned() }, &format!("Attaching {}", self.name))
     }
 
-    /// A BMC that restarts between two steps forgets its CD and its override, and the server would boot its disk.
     fn make_ready(&self, pass: Pass, machine: &Verified) -> Flow {
         firmware::set_secure_boot(pass, machine, self.mode)?;
         let (effect, source) = match self.method {

@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 
 use jiff::SignedDuration;
 
-use super::{Host, disks::Policy, record::NetworkBoot};
+use super::{Host, conditions, disks::Policy, record::NetworkBoot};
 use crate::{
-    api::{BootMode, Image},
+    api::{BootMode, Image, names},
     identity::BmcAddress,
 };
 
@@ -84,7 +84,10 @@ pub enum Obstacle {
     UnsignedIpxe,
     #[error("redfish-uefihttp:// needs UEFI, and spec.bootMode is legacy")]
     NoUefi,
-    #[error("booting the agent with spec.disablePowerOff is not supported yet")]
+    #[error(
+        "spec.disablePowerOff ruled out cleaning when this system was taken on; to allow it now, add the annotation \
+         rackwright.dev/clean-disks=all"
+    )]
     PowerMustStay,
     #[error("the ramdisk is for {0}, and this server is not")]
     Architecture(String),
@@ -96,7 +99,7 @@ impl Site {
     pub(super) fn ramdisk_for(&self, host: &Host) -> Result<&Ramdisk, Obstacle> {
         let (spec, ramdisk) = (&host.spec, self.ramdisk.as_ref().ok_or(Obstacle::NoRamdisk)?);
         self.check_network_boot(host)?;
-        if spec.disable_power_off {
+        if was_promised_no_cleaning(host) {
             return Err(Obstacle::PowerMustStay);
         }
         let found = host.status.hardware.as_ref().map_or("", |hardware| &hardware.cpu.arch);
@@ -123,4 +126,14 @@ impl Site {
             _ => Ok(()),
         }
     }
+}
+
+/// Earlier releases never cleaned a host with `disablePowerOff`, and said so in its condition. An upgrade must not cost
+/// such a host its disks. The obstacle's own words keep the condition so, for as long as that system is there.
+fn was_promised_no_cleaning(host: &Host) -> bool {
+    host.spec.disable_power_off
+        && host.record.has_used_a_disk()
+        && host.annotation(names::CLEAN_DISKS).is_none()
+        && conditions::find(host, "DisksCleaned")
+            .is_some_and(|said| said.reason == "NoAgent" && said.message.contains("spec.disablePowerOff"))
 }

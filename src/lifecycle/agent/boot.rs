@@ -15,9 +15,10 @@ use crate::{
         conditions,
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         power,
+        reboot::restart::{self, Purpose},
         record::{AgentBoot, CdStep, Claim, NetworkBoot, Stranger},
         schedule::after,
-        setback,
+        setback, slots,
     },
     protocol::JobState,
 };
@@ -40,6 +41,7 @@ pub(super) fn ready<'a>(pass: Pass<'a>, machine: &Verified, ramdisk: &Ramdisk, w
         pass.ensure(|host| change_boot(host, |boot| boot.fetched = true))?;
     }
     let Some(started) = boot.started else {
+        slots::take(pass)?;
         let cd = Cd {
             method: machine.address.boot,
             url: &pass.seen.agent.media_url,
@@ -80,6 +82,7 @@ fn begin<T>(pass: Pass, machine: &Verified) -> Flow<T> {
             Some(Ok(())) => {}
         }
     }
+    slots::take(pass)?;
     let network = host.network_boot();
     if let Some(earlier) = host.record.agent.as_ref().filter(|_| network.is_some()) {
         eject(pass, machine, earlier)?;
@@ -211,12 +214,20 @@ pub fn dismiss(pass: Pass, machine: &Verified) -> Flow {
     let record = &pass.host.record;
     if let Some(boot) = &record.agent {
         let stopping = record.power.as_ref().is_some_and(|change| change.request == PowerRequest::ForceOff);
-        if !pass.host.spec.disable_power_off && (stopping || runs_the_ramdisk(pass, machine, boot)?) {
+        let must_stay_on = pass.host.spec.disable_power_off;
+        let running = (stopping && !must_stay_on) || runs_the_ramdisk(pass, machine, boot)?;
+        if running && !must_stay_on {
             power::reach(pass, machine, PowerRequest::ForceOff)?;
         }
         eject(pass, machine, boot)?;
         pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
-        return pass.advance(|host| host.record.agent = None);
+        if running && must_stay_on {
+            restart::once(pass, machine, Purpose::StopAgent)?;
+        }
+        return pass.advance(|host| {
+            host.record.agent = None;
+            restart::close(host, machine, pass.now);
+        });
     }
     match &record.stranger {
         Some(stranger) if stranger.restart => {
@@ -244,7 +255,8 @@ fn eject(pass: Pass, machine: &Verified, boot: &AgentBoot) -> Flow {
 /// Somebody may have started a system of their own since, whose power must not be cut.
 fn runs_the_ramdisk(pass: Pass, machine: &Verified, boot: &AgentBoot) -> Flow<bool> {
     let ramdisk = pass.seen.site.ramdisk.as_ref();
-    let Some(ramdisk) = ramdisk.filter(|_| !boot.over && boot.step == CdStep::Start) else { return Continue(false) };
+    let started = boot.step == CdStep::Start && !restart::is_owed(pass.host);
+    let Some(ramdisk) = ramdisk.filter(|_| !boot.over && started) else { return Continue(false) };
     if boot.instance.is_none() || machine.reading.power == Power::Off {
         return Continue(true);
     }

@@ -13,7 +13,7 @@ use crate::{
         decision::{Flow, Pass, Retry, Verified, fail},
         record::{AgentBoot, AgentJob, NetworkBoot},
         schedule::after,
-        setback,
+        setback, slots,
     },
     protocol::{Call, JobState, Task},
 };
@@ -101,6 +101,7 @@ impl Work<'_> {
     }
 
     fn order<T>(&self, pass: Pass, machine: &Verified, call: &Call, plan: Plan) -> Flow<T> {
+        slots::take(pass)?;
         machine.fully_identified()?;
         let Plan { task, activity, mut host } = plan;
         // An old copy of the record may be behind the agent.

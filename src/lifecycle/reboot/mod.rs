@@ -130,6 +130,7 @@ pub fn note(pass: Pass) -> Flow {
     if shows_unproven_off(host) && host.spec.online && host.state().is_provisioned() {
         return pass.save(|host| host.status.powered_on = true);
     }
+    restart::note_answer(pass)?;
     reset::note_answer(pass)
 }
 
@@ -172,5 +173,5 @@ pub fn warnings(host: &Host) -> impl Iterator<Item = String> {
         true => complaint(key, value),
         false => Some(format!("the annotation {key} needs {{\"force\": true}} on a host that is not provisioned")),
     };
-    annotations(host).filter_map(warning).take(4)
+    annotations(host).filter_map(warning).take(4).chain(restart::warning(host))
 }

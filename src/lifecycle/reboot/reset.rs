@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::{Request, spend};
+use super::{Request, restart, spend};
 use crate::{
     api::{ErrorType, names},
     lifecycle::{
@@ -40,6 +40,7 @@ pub fn note_answer(pass: Pass) -> Flow {
         Some(Ok(())) => pass.save(|host| {
             host.record.resetting = false;
             host.announce("Reset", format!("The server was reset, for the annotation {}", names::REBOOT));
+            restart::forget_doubt(host);
             spend(host);
         }),
         Some(Err(failure)) if failure.cause != Cause::Unanswered => pass.advance(|host| host.record.resetting = false),

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{State, names},
+    api::names,
     lifecycle::{
         Cause, Effect, Host, Power, PowerRequest,
         decision::{Flow, Pass, Retry, Verified, fail},
@@ -99,8 +99,15 @@ pub fn once(pass: Pass, machine: &Verified, purpose: Purpose) -> Flow {
 }
 
 pub fn close(host: &mut Host, machine: &Verified, now: Timestamp) {
-    let in_doubt = matches!(host.record.reset, Some(Reset::Sent(_))) && machine.reading.power != Power::Off;
-    host.record.reset = in_doubt.then_some(Reset::InDoubtSince(now));
+    host.record.reset = match host.record.reset.filter(|_| machine.reading.power != Power::Off) {
+        Some(Reset::Sent(_)) => {
+            // A host that is being deleted will not be there to show it.
+            host.warn("Reset", "A reset may or may not have reached the server, and is not repeated");
+            Some(Reset::InDoubtSince(now))
+        }
+        earlier @ Some(Reset::InDoubtSince(_)) => earlier,
+        _ => None,
+    };
 }
 
 /// Comes before the BMC is read again, which may fail.
@@ -127,8 +134,7 @@ pub fn forget_doubt(host: &mut Host) {
 
 pub fn warning(host: &Host) -> Option<String> {
     let value = if host.state().is_provisioned() { "" } else { " with {\"force\": true}" };
-    let shown = matches!(host.record.reset, Some(Reset::InDoubtSince(_))) && *host.state() != State::Deleting;
-    shown.then(|| {
+    matches!(host.record.reset, Some(Reset::InDoubtSince(_))).then(|| {
         format!(
             "a reset may or may not have reached the server, and is not repeated; if the server has not restarted, add \
              the annotation {}{value}",

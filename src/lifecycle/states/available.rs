@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::{inspecting, preparing, provisioning};
+use super::{inspecting, preparing};
 use crate::{
     api::{ErrorType, State},
     lifecycle::{
         agent,
         decision::{Flow, Pass, Retry, Verified, fail},
-        power,
+        power, slots,
     },
 };
 
@@ -19,19 +19,20 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         return pass.enter(State::Provisioning);
     }
     if inspecting::is_requested(host) {
-        return pass.advance(|host| inspecting::enter(host, pass.now));
+        return slots::admit(pass, pass.advance(|host| inspecting::enter(host, pass.now)));
     }
     if preparing::is_needed(host) {
         return pass.enter(State::Preparing);
     }
     let attempts = host.status.provisioning_fail_count;
-    let given_up = attempts >= provisioning::MAX_ATTEMPTS && host.spec.wants_provisioning();
+    let given_up = !pass.seen.site.limits.allow_another_attempt(host) && host.spec.wants_provisioning();
     if host.spec.online && host.spec.wants_provisioning() && !given_up {
-        return pass.advance(|host| {
+        let begin = pass.advance(|host| {
             host.announce("ProvisioningStarted", "Provisioning started");
             host.status.last_attempted_image = host.spec.wanted_image().cloned();
             host.enter(State::Provisioning, pass.now);
         });
+        return slots::admit(pass, begin);
     }
     idle(pass, machine)?;
     if given_up {

@@ -10,7 +10,11 @@ use crate::{
         cd,
         decision::{Flow, Pass, Retry, Verified, fail},
         disks::{Policy, Scope, cleaning, written},
-        power, reboot,
+        power,
+        reboot::{
+            self,
+            restart::{self, Purpose},
+        },
         record::{CdStep, CleanedStage, Step},
     },
     protocol::Task,
@@ -18,16 +22,7 @@ use crate::{
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let (host, record) = (pass.host, &pass.host.record);
-    let running = record.os.is_some() || record.may_have_booted();
-    let left_running = running && host.spec.disable_power_off && machine.reading.power != Power::Off;
-    if left_running && host.deleted {
-        // Taking the CD from under a live system would only crash it.
-        return pass.enter(State::Deleting);
-    }
-    if left_running {
-        let message = "deprovisioning a running server with spec.disablePowerOff is not supported yet; unset it";
-        return fail(ErrorType::Provisioning, message, Retry::OnChange);
-    }
+    let running = record.os.is_some() || (record.may_have_booted() && !restart::is_owed(host));
     let dirty = record.has_used_a_disk();
     let cleaning = match pass.seen.site.ramdisk_for(host) {
         Ok(ramdisk) if cleaning::is_owed(host, &pass.seen.site) => {
@@ -43,6 +38,11 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     } else if dirty || !agent::is_up(pass, machine) {
         // It may be in the middle of a write.
         agent::dismiss(pass, machine)?;
+        // A reset would only start the system on the disk again, and one that was handed over is not ours to stop.
+        let stays = host.spec.disable_power_off && (dirty || host.spec.externally_provisioned);
+        if stays && host.deleted && running && machine.reading.power != Power::Off {
+            return pass.enter(State::Deleting);
+        }
         stop_the_system(pass, machine, running)?;
     }
     let skipped =
@@ -62,6 +62,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         (host.record.operation, host.record.iso_by_http, host.record.iso_mirror) = (None, false, None);
         host.status.provisioning.image = None;
         host.status.provisioning.custom_deploy = None;
+        restart::close(host, machine, pass.now);
         reboot::discard(host);
         host.announce("DeprovisioningComplete", "Deprovisioned");
         host.enter(if host.deleted { State::PoweringOffBeforeDelete } else { State::Available }, pass.now);
@@ -72,7 +73,8 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
 
 fn stop_the_system(pass: Pass, machine: &Verified, running: bool) -> Flow {
     let record = &pass.host.record;
-    if running {
+    let must_stay_on = pass.host.spec.disable_power_off;
+    if running && !must_stay_on {
         power::reach(pass, machine, PowerRequest::ForceOff)?;
     }
     let step = match record.step() {
@@ -85,6 +87,9 @@ fn stop_the_system(pass: Pass, machine: &Verified, running: bool) -> Flow {
     }
     if matches!(step, CdStep::Stop | CdStep::Start) {
         pass.require(machine, Effect::StopBootingFromCd, "Clearing the boot override")?;
+    }
+    if running && must_stay_on {
+        restart::once(pass, machine, Purpose::StopSystem)?;
     }
     Continue(())
 }

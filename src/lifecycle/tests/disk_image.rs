@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn bench() -> Bench {
+pub fn bench() -> Bench {
     let ramdisk =
         Ramdisk { architecture: "x86_64".into(), secure_boot: true, boot_limit: SignedDuration::from_mins(20) };
     let site = Arc::new(Site { ramdisk: Some(ramdisk), ..Site::default() });
@@ -18,7 +18,7 @@ fn writing() -> Bench {
     bench
 }
 
-fn installed() -> Bench {
+pub fn installed() -> Bench {
     let mut bench = bench();
     bench.run_for(120);
     assert_eq!(*bench.host().state(), State::Provisioned);
@@ -26,7 +26,7 @@ fn installed() -> Bench {
     bench
 }
 
-fn disk_jobs(bench: &Bench) -> Vec<&'static str> {
+pub fn disk_jobs(bench: &Bench) -> Vec<&'static str> {
     bench.server.jobs.iter().copied().filter(|job| *job != "inspect").collect()
 }
 

@@ -3,9 +3,12 @@
 
 mod disk_image;
 mod inventory;
+mod limits;
 mod live_iso;
 mod power;
 mod reboot;
+mod resets;
+mod rules;
 
 use std::sync::Arc;
 
@@ -33,6 +36,7 @@ struct Server {
     failure: Option<BmcFailure>,
     refuses_to_start: bool,
     dies_after_a_request: bool,
+    refuses_reset: bool,
     refuses_cd: bool,
     refuses_override: bool,
     refuses_a_second_shutdown: bool,
@@ -62,6 +66,7 @@ struct Bench {
     /// The pass dies after this many more writes, to the object or to the server.
     fuse: Option<usize>,
     released: bool,
+    no_slot: bool,
     site: Arc<Site>,
     /// These two are lost in a crash.
     listening_since: Timestamp,
@@ -91,6 +96,7 @@ impl Bench {
             now: Timestamp::from_second(1_800_000_000).unwrap(),
             fuse: None,
             released: false,
+            no_slot: false,
             site: Arc::default(),
             listening_since: Timestamp::default(),
             contact: None,
@@ -139,6 +145,7 @@ impl Bench {
         let mut host = self.host();
         let mut seen = Observed {
             retry_due: true,
+            no_slot: self.no_slot,
             site: self.site.clone(),
             listening_since: self.listening_since,
             ..Observed::default()
@@ -257,6 +264,12 @@ impl Server {
         })
     }
 
+    fn come_up(&mut self, on: bool) {
+        self.on = on;
+        self.agent = (on && (self.cd || self.boots_from_network) && self.boots_from_cd).then(Agent::default);
+        self.cd_boots += usize::from(self.agent.is_some());
+    }
+
     fn perform(&mut self, effect: &Effect) -> Result<(), BmcFailure> {
         let refusal = Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
         match effect {
@@ -268,17 +281,18 @@ impl Server {
             Effect::Power(request) => {
                 self.requests.push(*request);
                 if !self.ignores.contains(request) {
-                    self.on = *request == PowerRequest::On;
-                    self.agent =
-                        (self.on && (self.cd || self.boots_from_network) && self.boots_from_cd).then(Agent::default);
-                    self.cd_boots += usize::from(self.agent.is_some());
+                    self.come_up(*request == PowerRequest::On);
                 }
                 if self.dies_after_a_request {
                     self.failure = Some(BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
                     return self.failure.clone().map_or(Ok(()), Err);
                 }
             }
-            Effect::Restart { .. } => self.restarts += 1,
+            Effect::Restart { .. } if self.refuses_reset => return refusal,
+            Effect::Restart { .. } => {
+                self.restarts += 1;
+                self.come_up(true);
+            }
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
             Effect::Attachments(_) | Effect::Firmware(_) => {}

@@ -2,16 +2,15 @@
 
 use std::ops::ControlFlow::Continue;
 
-use url::Url;
-
 use crate::{
     api::{BootMode, ErrorType, Image},
     identity::BootMethod,
     lifecycle::{
-        Host, Need, Power,
+        Host, Need,
         cd::Cd,
         decision::{Flow, Pass, Retry, Verified, fail, observe},
         record::{CdStep, Step},
+        rules,
         site::Obstacle,
     },
 };
@@ -55,16 +54,5 @@ pub fn check(host: &Host, machine: &Verified, image: &Image) -> Result<(), Strin
     if machine.address.boot == BootMethod::UefiHttp && spec.boot_mode == Some(BootMode::Legacy) {
         return Err(Obstacle::NoUefi.to_string());
     }
-    // The BMC gets the URL as written, so it must be right without a parser's repairs.
-    let plain = image.url.contains("://") && !image.url.contains(|c: char| c.is_whitespace() || c.is_control());
-    if !plain || !Url::parse(&image.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-        return Err("spec.image.url must be an http:// or https:// URL, without spaces, that the BMC can reach".into());
-    }
-    if spec.boot_mode == Some(BootMode::UefiSecureBoot) {
-        return Err("spec.bootMode UEFISecureBoot is not supported yet for a live ISO; use UEFI".into());
-    }
-    if spec.disable_power_off && machine.reading.power != Power::Off && !host.record.may_have_booted() {
-        return Err("provisioning a running server with spec.disablePowerOff is not supported yet; unset it".into());
-    }
-    Ok(())
+    rules::url_fault(image).map_or(Ok(()), Err)
 }

@@ -12,11 +12,10 @@ use crate::{
         agent,
         decision::{Flow, Pass, Retry, Verified, fail},
         record::{DiskStep, Operation, Os, Step},
+        rules,
         schedule::{after, back_off},
     },
 };
-
-pub const MAX_ATTEMPTS: i64 = 5;
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
     let host = pass.host;
@@ -39,6 +38,10 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         let mut mirror = None;
         if operation.image.is_live_iso() {
             mirror = live_iso::mirror(pass, &operation.image)?;
+            // The ISO's own reset will do for the agent too.
+            if host.spec.disable_power_off {
+                pass.ensure(agent::end_boot)?;
+            }
             agent::dismiss(pass, machine)?;
         }
         return pass.advance(|host| {
@@ -51,7 +54,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         let attempts = host.status.provisioning_fail_count;
         let retry_at = after(failed_at, back_off(attempts.saturating_add(1)));
         return match &host.record.last_failure {
-            Some(cause) if pass.now < retry_at && attempts < MAX_ATTEMPTS => {
+            Some(cause) if pass.now < retry_at && pass.seen.site.limits.allow_another_attempt(host) => {
                 fail(ErrorType::Provisioning, cause, Retry::NotBefore(retry_at))
             }
             _ => pass.advance(|host| host.enter_deprovisioning(pass.now)),
@@ -85,6 +88,7 @@ fn complete(pass: Pass, os: Os) -> Flow {
 
 /// Whether the spec, which asks for something, asks for what can be done here.
 pub fn check(pass: Pass, machine: &Verified) -> Result<(), String> {
+    rules::raid_fault(pass.host).map_or(Ok(()), Err)?;
     coreos::check(&pass.host.spec)?;
     match pass.host.spec.wanted_image().filter(|image| image.is_live_iso()) {
         Some(image) => live_iso::check(pass.host, machine, image),

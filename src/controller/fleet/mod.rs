@@ -1,4 +1,7 @@
-//! The newest known version of every host, and the claims index, behind one lock so that they always agree.
+//! The newest known version of every host, the claims index and the queue for provisioning slots, behind one lock so
+//! that they always agree.
+
+mod queue;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -12,12 +15,13 @@ use tokio::{
     task::AbortHandle,
 };
 
+use self::queue::Queue;
 use super::custody::User;
 use crate::{
     api::State,
     boot::Waiting,
     identity::{Mac, ObjectName, Uid, claims::Claims},
-    lifecycle::{self, Host, Observed, Stored},
+    lifecycle::{self, Host, Observed, Stored, slots::Demand},
 };
 
 #[derive(Default)]
@@ -31,6 +35,7 @@ struct Inner {
     slots: HashMap<Uid, Slot>,
     by_name: HashMap<ObjectName, Uid>,
     claims: Claims,
+    queue: Queue,
     waiting: Waiting,
     secret_users: HashMap<ObjectName, BTreeSet<Uid>>,
 }
@@ -41,7 +46,8 @@ struct Slot {
     ahead_of_watch: Option<u64>,
     verdict_changed: bool,
     secret_changed: bool,
-    agent_called: bool,
+    /// By its agent, a companion object or the queue: a reason for another pass, but not to give up this one.
+    called: bool,
     signal: Arc<Notify>,
     worker: Option<AbortHandle>,
 }
@@ -88,6 +94,7 @@ impl Fleet {
             inner.by_name.remove(&slot.stored.host.name);
         }
         inner.claims.remove(uid);
+        inner.queue.observe(uid, None);
         inner.waiting.remove(&slot.stored.host);
         inner.wake();
         let secret = slot.stored.host.secret()?;
@@ -124,7 +131,7 @@ impl Fleet {
     pub fn begin_pass(&self, uid: &Uid) -> Option<Arc<Stored>> {
         let mut inner = self.lock();
         let slot = inner.slots.get_mut(uid)?;
-        (slot.secret_changed, slot.agent_called) = (false, false);
+        (slot.secret_changed, slot.called) = (false, false);
         Some(slot.stored.clone())
     }
 
@@ -135,7 +142,10 @@ impl Fleet {
         let mut inner = self.lock();
         let stored = inner.slots.get(&host.uid).filter(|slot| !slot.outdates(basis))?.stored.clone();
         inner.claims.learn(&host.uid, &stored.version, resolved, discovered);
+        // No pass runs before all hosts are listed, so no slot is granted before all that are held are known.
+        inner.queue.open(seen.site.limits.slots);
         inner.wake();
+        seen.no_slot = !inner.queue.has_slot_for(&host.uid);
         inner.slots.get_mut(&host.uid)?.verdict_changed = false;
         seen.listening_since = self.listed.get().copied().unwrap_or_default();
         seen.verdict = inner.claims.verdict(&host.uid);
@@ -167,7 +177,7 @@ impl Fleet {
     /// Resolves on any change at all, so that any edit makes a failing host try again.
     pub async fn change(&self, basis: &Stored) {
         self.until(&basis.host.uid, |slot| {
-            slot.verdict_changed || slot.secret_changed || slot.agent_called || slot.stored.version != basis.version
+            slot.verdict_changed || slot.secret_changed || slot.called || slot.stored.version != basis.version
         })
         .await;
     }
@@ -184,19 +194,17 @@ impl Fleet {
 
     pub fn agent_called(&self, uid: &Uid) {
         if let Some(slot) = self.lock().slots.get_mut(uid) {
-            slot.agent_called = true;
+            slot.called = true;
             slot.signal.notify_one();
         }
     }
 
     /// For a change to an object that goes with the host.
-    #[allow(dead_code)] // SKELETON
     pub fn wake(&self, name: &ObjectName) {
         let uid = self.lock().by_name.get(name).cloned();
         uid.inspect(|uid| self.agent_called(uid));
     }
 
-    #[allow(dead_code)] // SKELETON
     pub fn named(&self, name: &ObjectName) -> Option<Arc<Stored>> {
         let inner = self.lock();
         inner.slots.get(inner.by_name.get(name)?).map(|slot| slot.stored.clone())
@@ -266,7 +274,7 @@ impl Inner {
             ahead_of_watch: None,
             verdict_changed: false,
             secret_changed: false,
-            agent_called: false,
+            called: false,
             signal: Arc::default(),
             worker: None,
         });
@@ -276,6 +284,7 @@ impl Inner {
         old.iter().for_each(|old| self.waiting.remove(&old.host));
         self.waiting.add(&stored.host);
         self.claims.observe(&uid, &stored.version, stored.host.profile());
+        self.queue.observe(&uid, Demand::of(&stored.host));
         self.wake();
 
         let (before, after) = (old.as_ref().and_then(|old| old.host.secret()), stored.host.secret());
@@ -297,6 +306,12 @@ impl Inner {
     }
 
     fn wake(&mut self) {
+        while let Some(uid) = self.queue.grant() {
+            if let Some(slot) = self.slots.get_mut(&uid) {
+                slot.called = true;
+                slot.signal.notify_one();
+            }
+        }
         for uid in self.claims.drain_woken() {
             if let Some(slot) = self.slots.get_mut(&uid) {
                 slot.verdict_changed = true;
