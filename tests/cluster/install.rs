@@ -6,6 +6,8 @@ use rackwright::lab::FileServer;
 
 use crate::support::*;
 
+const HOST_CRD: &str = "crds/baremetalhosts.metal3.io.yaml";
+
 #[tokio::test]
 async fn the_service_account_can_do_its_job_and_little_else() {
     let world = World::stopped().await;
@@ -14,6 +16,8 @@ async fn the_service_account_can_do_its_job_and_little_else() {
         ("create baremetalhosts", false),
         ("delete baremetalhosts", false),
         ("create secrets", false),
+        ("create dataimages", false),
+        ("update leases", false),
         ("get pods", false),
         ("patch customresourcedefinitions", false),
     ] {
@@ -34,7 +38,7 @@ async fn the_service_account_can_do_its_job_and_little_else() {
 async fn the_probes_answer_and_readiness_waits_for_the_list_of_hosts() {
     let mut world = World::stopped().await;
     world.spoiled = true;
-    world.kubectl(&["delete", "-f", "crds"]);
+    world.kubectl(&["delete", "-f", HOST_CRD]);
     let address = TcpListener::bind(world.loopback).unwrap().local_addr().unwrap();
     world.start_with(&address.to_string());
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
@@ -44,7 +48,7 @@ async fn the_probes_answer_and_readiness_waits_for_the_list_of_hosts() {
     eventually("alive", async || probe("/healthz").await == Some(200)).await;
     eventually("advice", async || world.log().contains("is the CRD installed")).await;
     assert_eq!(probe("/readyz").await, Some(503));
-    world.kubectl(&["create", "-f", "crds"]);
+    world.kubectl(&["create", "-f", HOST_CRD]);
     eventually("ready", async || probe("/readyz").await == Some(200)).await;
 }
 

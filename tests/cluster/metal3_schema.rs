@@ -2,31 +2,84 @@
 
 use std::{collections::BTreeSet, env, fs, path::Path};
 
-use crate::{lifecycle::main_flow, support::*};
+use axum::http::Request;
+use rackwright::api;
 
-fn metal3_schema() -> Value {
+use crate::{attachments, lifecycle::main_flow, support::*};
+
+const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
+
+fn our_crds() -> impl Iterator<Item = Value> {
+    [api::crd()].into_iter().chain(api::companion_crds())
+}
+
+fn metal3_schema(crd: &Value) -> Value {
     let folder = env::var("METAL3_SCHEMAS").expect("METAL3_SCHEMAS names the folder with BareMetalHost.json");
-    serde_json::from_slice(&fs::read(Path::new(&folder).join("BareMetalHost.json")).unwrap()).unwrap()
+    let file = format!("{}.json", text(&crd["spec"]["names"]["kind"]));
+    serde_json::from_slice(&fs::read(Path::new(&folder).join(file)).unwrap()).unwrap()
+}
+
+/// Returns once `schema`, or else the CRD's own, is in force.
+pub async fn set_schema(world: &mut World, crd: &Value, schema: Option<Value>) {
+    world.spoiled = true;
+    // A column that comes with it shows when that is.
+    let mark = format!("Mark{}", fastrand::u32(..));
+    let mut version = crd["spec"]["versions"][0].clone();
+    let column = json!({ "name": mark, "type": "string", "jsonPath": ".metadata.uid", "priority": 1 });
+    version["additionalPrinterColumns"] =
+        items(&version["additionalPrinterColumns"]).iter().cloned().chain([column]).collect();
+    if let Some(schema) = schema {
+        version["schema"]["openAPIV3Schema"] = schema;
+    }
+    let crds = Objects::new(&world.client, "apiextensions.k8s.io/v1", "CustomResourceDefinition", None);
+    crds.named(text(&crd["metadata"]["name"])).edit(json!({ "versions": [version] })).await;
+    let path = format!("/apis/metal3.io/v1alpha1/{}?limit=1", text(&crd["spec"]["names"]["plural"]));
+    eventually("the schema in force", async || {
+        let request = Request::get(&path).header("accept", "application/json;as=Table;g=meta.k8s.io;v=v1");
+        world.client.request_text(request.body(Vec::new()).unwrap()).await.is_ok_and(|table| table.contains(&mark))
+    })
+    .await;
+}
+
+/// Metal3's schemas, for all kinds.
+pub async fn install(world: &mut World) {
+    for crd in our_crds() {
+        set_schema(world, &crd, Some(metal3_schema(&crd))).await;
+    }
+}
+
+/// Lets through what only Metal3's webhook would refuse, for tests of the controller's own checks.
+pub async fn drop_validation(world: &mut World) {
+    fn strip(schema: &mut Value) -> bool {
+        let Value::Object(fields) = schema else { return false };
+        let had_rules = fields.remove("x-kubernetes-validations").is_some();
+        fields.values_mut().map(strip).filter(|stripped| *stripped).count() > 0 || had_rules
+    }
+    for crd in our_crds() {
+        let mut schema = crd.pointer(SCHEMA).unwrap().clone();
+        if strip(&mut schema) {
+            set_schema(world, &crd, Some(schema)).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_companions_work() {
+    let mut world = World::stopped().await;
+    install(&mut world).await;
+    world.start();
+    attachments::hardware_data::fast_inspection(&mut world).await;
+    attachments::data_image::attach_swap_and_detach(&mut world).await;
+    attachments::subscriptions::made_once_and_removed(&mut world).await;
 }
 
 #[tokio::test]
 async fn the_main_flow_works() {
     let mut world = World::stopped().await;
-    world.spoiled = true;
-    let patch =
-        json!([{ "op": "replace", "path": "/spec/versions/0/schema/openAPIV3Schema", "value": metal3_schema() }]);
-    world.kubectl(&["patch", "crd", "baremetalhosts.metal3.io", "--type=json", "-p", &patch.to_string()]);
-    let dashed = json!({
-        "apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": { "name": "dashed" },
-        "spec": { "online": false, "bootMACAddress": "52-54-00-00-00-01" },
-    });
-    let file = world.dir.path().join("dashed.json");
-    fs::write(&file, dashed.to_string()).unwrap();
-    let create = ["create", "--dry-run=server", "-f", file.to_str().unwrap()];
-    eventually("Metal3's stricter schema in force", async || {
-        world.cluster().kubectl("admin", &create).1.contains("should match")
-    })
-    .await;
+    install(&mut world).await;
+    let dashed = json!({ "spec": { "online": false, "bootMACAddress": "52-54-00-00-00-01" } });
+    let refusal = world.host_in(&world.namespace, "dashed").try_create(dashed).await.unwrap_err();
+    assert!(refusal.to_string().contains("should match"), "{refusal}");
     main_flow(&mut world).await;
 
     world.kill();
@@ -41,7 +94,8 @@ async fn the_main_flow_works() {
 
 /// One line for each fact about each field, but for descriptions and validation patterns.
 fn facts(path: &str, schema: &Value, into: &mut BTreeSet<String>) {
-    for key in ["type", "default", "nullable", "x-kubernetes-list-type", "x-kubernetes-map-type"] {
+    let extensions = ["x-kubernetes-list-type", "x-kubernetes-map-type", "x-kubernetes-int-or-string"];
+    for key in ["type", "default", "nullable"].into_iter().chain(extensions) {
         into.extend(schema.get(key).map(|value| format!("{path} {key} {value}")));
     }
     for key in ["enum", "required"] {
@@ -54,17 +108,20 @@ fn facts(path: &str, schema: &Value, into: &mut BTreeSet<String>) {
     if let Some(items) = schema.get("items") {
         facts(&format!("{path}[]"), items, into);
     }
+    if let Some(values) = schema.get("additionalProperties") {
+        facts(&format!("{path}.*"), values, into);
+    }
 }
 
 #[test]
-fn our_crd_has_the_same_fields() {
-    let [ours, theirs] =
-        [rackwright::api::crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take(), metal3_schema()].map(
-            |schema| {
-                let mut all = BTreeSet::new();
-                ["spec", "status"].iter().for_each(|part| facts(part, &schema["properties"][part], &mut all));
-                all
-            },
-        );
-    assert_eq!((&ours - &theirs, &theirs - &ours), (BTreeSet::new(), BTreeSet::new()));
+fn our_crds_have_the_same_fields() {
+    for crd in our_crds() {
+        let [ours, theirs] = [crd.pointer(SCHEMA).unwrap(), &metal3_schema(&crd)].map(|schema| {
+            let mut all = BTreeSet::new();
+            ["spec", "status"].iter().for_each(|part| facts(part, &schema["properties"][part], &mut all));
+            all
+        });
+        assert!(!theirs.is_empty());
+        assert_eq!((&ours - &theirs, &theirs - &ours), Default::default(), "{}", crd["metadata"]["name"]);
+    }
 }
