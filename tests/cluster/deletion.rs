@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_host_goes_from_every_state_and_leaves_its_server_off_and_empty() {
-    let world = World::new().await;
+    let mut world = World::new().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     let stall = |path: &str| Some(Fault::new(Effect::Status { code: 503, retry_after: Some(0) }).path(path));
     let cases = [
         ("unmanaged", json!({ "bmc": null }), None, true),

@@ -30,6 +30,7 @@ fn only_at(address: &str) -> Value {
 async fn a_bare_address_is_powered_with_the_password_off_the_command_line() {
     const PASSWORD: &str = "-P$(id);`se'cr";
     let mut world = World::stopped().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     let recorder = Recorder::install(&mut world);
     world.variables.insert("IPMITOOL_PASSWORD", "somebody else's".into());
     world.start();
@@ -74,6 +75,7 @@ async fn a_bare_address_is_powered_with_the_password_off_the_command_line() {
 #[tokio::test]
 async fn libvirt_hosts_are_managed_by_either_cipher_suite_alone() {
     let mut world = World::stopped().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     let recorder = Recorder::install(&mut world);
     let [(old, _old), (new, _new)] = ["3", "17"].map(|suite| {
         let addr = UdpSocket::bind(world.loopback).unwrap().local_addr().unwrap();

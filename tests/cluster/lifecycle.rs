@@ -116,7 +116,8 @@ async fn from_registration_to_a_live_iso_and_back() {
 
 #[tokio::test]
 async fn power_follows_online_gracefully_where_it_can() {
-    let world = World::new().await;
+    let mut world = World::new().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     let once_only = world.bmc_with(1, |bmc| bmc.behaviour.continuous_boot = false).await;
     let host = world.provisioned("polite", &once_only).await;
     for online in [false, true] {
@@ -172,7 +173,8 @@ async fn inspection_can_be_disabled_asked_for_again_and_can_fail() {
 
 #[tokio::test]
 async fn what_cannot_be_done_yet_says_so_and_touches_nothing() {
-    let world = World::new().await;
+    let mut world = World::new().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     let bmc = world.bmc_with(1, |bmc| bmc.servers[0].powered_on = true).await;
     let base = with(spec(&bmc), json!({ "online": true }));
     let host = world.create("host", base.clone()).await;

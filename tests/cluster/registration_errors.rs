@@ -12,7 +12,8 @@ fn body(content_type: &str, body: &str) -> Fault {
 
 #[tokio::test]
 async fn each_cause_has_its_own_message() {
-    let world = World::new().await;
+    let mut world = World::new().await;
+    crate::metal3_schema::drop_validation(&mut world).await;
     world.put_secret("no-key", json!({ "username": "admin" })).await;
     world.put_secret("blank", json!({ "username": " \n", "password": "password" })).await;
     let mut bmcs = Vec::new();

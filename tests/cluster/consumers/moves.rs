@@ -86,8 +86,7 @@ async fn from_metal3(world: &World, name: &str, bmc: &Bmc) -> Host {
 
 #[tokio::test]
 async fn a_host_from_metal3_gets_its_inventory_from_hardware_data_or_else_from_its_bmc() {
-    let mut world = World::with_ramdisk(&[]).await;
-    world.spoiled = true;
+    let world = World::with_ramdisk(&[]).await;
     let bmcs = [world.bmc(1).await, world.bmc(2).await, world.bmc(3).await];
     let bare = from_metal3(&world, "bare", &bmcs[0]).await;
     assert_eq!(unpause(&bare, "provisioned").await["hardware"]["nics"][0]["mac"], mac(&bmcs[0]));
@@ -97,16 +96,6 @@ async fn a_host_from_metal3_gets_its_inventory_from_hardware_data_or_else_from_i
         fs::write(&file, object.to_string()).unwrap();
         world.kubectl(&["create", "-f", file.to_str().unwrap()]);
     };
-    let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
-    create(json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": { "name": "hardwaredata.metal3.io" },
-        "spec": {
-            "group": "metal3.io", "scope": "Namespaced", "names": { "kind": "HardwareData", "plural": "hardwaredata" },
-            "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
-        },
-    }));
-    world.kubectl(&["wait", "--for=condition=Established", "crd/hardwaredata.metal3.io"]);
     let inventory = |name: &str, bmc| {
         let hardware = json!({ "hostname": name, "nics": [{ "name": "em1", "mac": mac(bmc), "ip": "127.9.0.1" }] });
         create(json!({
