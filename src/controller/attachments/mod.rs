@@ -114,7 +114,9 @@ pub async fn perform(
         }
         // Not by the id that we were given: a BMC that was reset gives it to somebody else.
         Effect::Unsubscribe { destination, context } => {
-            setup.unsubscribe(&setup.subscribe(&destination, &context, &headers::Headers::new()).await?).await?;
+            if let Some(id) = setup.subscription(&destination, &context).await? {
+                setup.unsubscribe(&id).await?;
+            }
         }
     }
     Ok(Box::new(|_| {}))
