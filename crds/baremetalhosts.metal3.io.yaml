@@ -78,6 +78,9 @@ spec:
                   MAC of the NIC that the server boots from, in either case, with colons, dashes
                   or dots.
                 type: string
+                x-kubernetes-validations:
+                - message: must be six pairs of hex digits
+                  rule: self.matches(r'(?i)^\s*(([0-9a-f]{2}[:.-]?){5}[0-9a-f]{2})?\s*$')
               bootMode:
                 description: How the server boots. UEFI when unset.
                 enum:
@@ -124,7 +127,7 @@ spec:
                 description: "Somebody else installed the server: manage its power only."
                 type: boolean
               firmware:
-                description: Deprecated BIOS settings. Not supported.
+                description: "Not supported: use a HostFirmwareSettings object."
                 properties:
                   simultaneousMultithreadingEnabled:
                     type: boolean
@@ -133,6 +136,9 @@ spec:
                   virtualizationEnabled:
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - message: is not supported; use a HostFirmwareSettings object
+                  rule: "!has(self.virtualizationEnabled) && !has(self.simultaneousMultithreadingEnabled) && !has(self.sriovEnabled)"
               hardwareProfile:
                 description: "Deprecated: names a set of default root device hints."
                 type: string
@@ -164,9 +170,17 @@ spec:
                   url:
                     description: Where the image is. The BMC itself fetches a live ISO.
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a URL such as https://HOST/FILE or oci://REGISTRY/NAME:TAG
+                      rule: self.matches(r'(?i)^$|^\s*(https?|ftp|gopher|oci)://[^\s/]')
                 required:
                 - url
                 type: object
+                x-kubernetes-validations:
+                - message: checksum is required, except for a live ISO or an oci:// URL
+                  rule: >-
+                    (has(self.checksum) && size(self.checksum) > 0) || (has(self.format) &&
+                    self.format == 'live-iso') || self.url.matches(r'^$|^\s*oci://')
               inspectionMode:
                 description: >-
                   How the hardware is inspected. Without a ramdisk, `agent` acts as `fast`, which
@@ -208,8 +222,10 @@ spec:
                           type: string
                       type: object
                     macAddress:
+                      maxLength: 64
                       type: string
                     name:
+                      maxLength: 253
                       pattern: ^[a-zA-Z0-9._-]+$
                       type: string
                     switchPort:
@@ -223,7 +239,22 @@ spec:
                       - switchID
                       type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: needs either name or macAddress
+                    rule: >-
+                      (has(self.name) && size(self.name) > 0) != (has(self.macAddress) &&
+                      size(self.macAddress) > 0)
+                maxItems: 64
                 type: array
+                x-kubernetes-validations:
+                - message: a name is repeated
+                  rule: >-
+                    self.all(a, !has(a.name) || size(a.name) == 0 || self.exists_one(b, has(b.name)
+                    && b.name.lowerAscii() == a.name.lowerAscii()))
+                - message: a macAddress is repeated
+                  rule: >-
+                    self.all(a, !has(a.macAddress) || size(a.macAddress) == 0 || self.exists_one(b,
+                    has(b.macAddress) && b.macAddress.lowerAscii() == a.macAddress.lowerAscii()))
               online:
                 description: >-
                   Whether the server should be powered on. Provisioning starts only while this is
@@ -235,7 +266,7 @@ spec:
                   network_data.json.
                 type: string
               raid:
-                description: RAID volumes to build. Not supported yet.
+                description: RAID volumes to build, through the BMC or in software.
                 properties:
                   hardwareRAIDVolumes:
                     description: Null keeps the volumes that exist; an empty list removes them.
@@ -274,6 +305,12 @@ spec:
                       required:
                       - level
                       type: object
+                      x-kubernetes-validations:
+                      - message: physicalDisks needs controller
+                        rule: "!(has(self.physicalDisks) && size(self.physicalDisks) > 0) || (has(self.controller) && size(self.controller) > 0)"
+                      - message: numberOfPhysicalDisks must be the number of physicalDisks
+                        rule: "!(has(self.physicalDisks) && size(self.physicalDisks) > 0) || !has(self.numberOfPhysicalDisks) || self.numberOfPhysicalDisks == size(self.physicalDisks)"
+                    maxItems: 256
                     nullable: true
                     type: array
                   softwareRAIDVolumes:
@@ -323,15 +360,26 @@ spec:
                       required:
                       - level
                       type: object
+                      x-kubernetes-validations:
+                      - message: a rootVolume must have level 1
+                        rule: "!has(self.rootVolume) || !self.rootVolume || self.level == '1'"
                     maxItems: 2
                     nullable: true
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - message: hardwareRAIDVolumes and softwareRAIDVolumes cannot be combined
+                  rule: "!(has(self.hardwareRAIDVolumes) && size(self.hardwareRAIDVolumes) > 0 && has(self.softwareRAIDVolumes) && size(self.softwareRAIDVolumes) > 0)"
+                - message: only one volume can be the rootVolume
+                  rule: "!has(self.softwareRAIDVolumes) || size(self.softwareRAIDVolumes.filter(v, has(v.rootVolume) && v.rootVolume)) < 2"
               rootDeviceHints:
                 description: Which disk a disk image is written to.
                 properties:
                   deviceName:
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be /dev/NAME or /dev/disk/by-path/NAME
+                      rule: self.matches('(?i)^(/dev/(disk/by-path/)?[^/]+)?$')
                   hctl:
                     type: string
                   minSizeGigabytes:
@@ -387,6 +435,22 @@ spec:
             required:
             - online
             type: object
+            x-kubernetes-validations:
+            - message: online cannot be false with disablePowerOff
+              optionalOldSelf: true
+              rule: "!(has(self.disablePowerOff) && self.disablePowerOff && !self.online) || (oldSelf.hasValue() && has(oldSelf.value().disablePowerOff) && oldSelf.value().disablePowerOff && !oldSelf.value().online)"
+            - message: bootMode UEFISecureBoot needs a Redfish address
+              optionalOldSelf: true
+              rule: "!(has(self.bootMode) && self.bootMode == 'UEFISecureBoot' && has(self.bmc) && self.bmc.address.matches('^(ipmi:|libvirt:|[^:]+$|[0-9.]+:[0-9]+$)')) || (oldSelf.hasValue() && has(oldSelf.value().bootMode) && oldSelf.value().bootMode == 'UEFISecureBoot' && has(oldSelf.value().bmc) && oldSelf.value().bmc.address == self.bmc.address)"
+            - message: raid.hardwareRAIDVolumes needs a Redfish address
+              optionalOldSelf: true
+              rule: "!(has(self.raid) && has(self.raid.hardwareRAIDVolumes) && size(self.raid.hardwareRAIDVolumes) > 0 && has(self.bmc) && self.bmc.address.matches('^(ipmi:|libvirt:|[^:]+$|[0-9.]+:[0-9]+$)')) || (oldSelf.hasValue() && has(oldSelf.value().raid) && has(oldSelf.value().raid.hardwareRAIDVolumes) && size(oldSelf.value().raid.hardwareRAIDVolumes) > 0 && has(oldSelf.value().bmc) && oldSelf.value().bmc.address == self.bmc.address)"
+            - message: libvirt:// needs bootMACAddress
+              optionalOldSelf: true
+              rule: "!(!(has(self.bootMACAddress) && size(self.bootMACAddress) > 0) && has(self.bmc) && self.bmc.address.startsWith('libvirt://')) || (oldSelf.hasValue() && !(has(oldSelf.value().bootMACAddress) && size(oldSelf.value().bootMACAddress) > 0) && has(oldSelf.value().bmc) && oldSelf.value().bmc.address == self.bmc.address)"
+            - message: rootDeviceHints cannot be combined with a rootVolume
+              optionalOldSelf: true
+              rule: "!(has(self.rootDeviceHints) && has(self.raid) && has(self.raid.softwareRAIDVolumes) && self.raid.softwareRAIDVolumes.exists(v, has(v.rootVolume) && v.rootVolume)) || (oldSelf.hasValue() && has(oldSelf.value().rootDeviceHints) && has(oldSelf.value().raid) && has(oldSelf.value().raid.softwareRAIDVolumes) && oldSelf.value().raid == self.raid)"
           status:
             description: The observed state of the server.
             properties:
@@ -835,6 +899,7 @@ spec:
                           required:
                           - level
                           type: object
+                        maxItems: 256
                         nullable: true
                         type: array
                       softwareRAIDVolumes:
@@ -951,6 +1016,12 @@ spec:
         - spec
         title: BareMetalHost
         type: object
+        x-kubernetes-validations:
+        - message: a host's name must not be a UUID
+          optionalOldSelf: true
+          rule: >-
+            oldSelf.hasValue() ||
+            !self.metadata.name.matches('^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|^[0-9a-f]{32}$')
     served: true
     storage: true
     subresources:
