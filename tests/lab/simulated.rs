@@ -193,3 +193,23 @@ async fn disks_may_fail_or_stall_and_a_stalled_job_dies_with_the_power() {
     assert_eq!(controller.outcome().await, JobState::Done);
     assert!(rack.first_block(0) == [0; 4096]);
 }
+
+#[tokio::test]
+async fn a_boot_waits_for_a_volume_and_finds_it_in_place_of_its_drives() {
+    let drives = ["A", "B", "C", "D"].map(|serial| DriveSpec::new(Bus::Sata, 64, serial));
+    let rack = Rack::with(ServerSpec { raid: true, ..with_drives(drives) }).await;
+    let storage = format!("{SYSTEM}/Storage/Controller0");
+    let bays = [1, 2].map(|bay| json!({"@odata.id": format!("{storage}/Drives/Bay{bay}")}));
+    let volume = json!({"RAIDType": "RAID0", "Links": {"Drives": bays}, "@Redfish.OperationApplyTime": "OnReset"});
+    assert_eq!(rack.lab.post(&format!("{storage}/Volumes"), volume).await.status(), 202);
+    rack.server.pull_drive(3);
+    rack.lab.bmc.hold_tasks();
+    send(rack.lab.boot_from_cd("Once")).await;
+    rack.server.set_power(true);
+    assert_eq!((rack.lab.bmc.running_tasks(), rack.server.boots().len()), (1, 0));
+
+    rack.lab.bmc.release_tasks();
+    let drives = rack.controller.next_call().await.drives;
+    let seen: Vec<_> = drives.iter().map(|drive| (&*drive.disk.serial_number, drive.bytes() >> 20)).collect();
+    assert_eq!((seen, &drives[1].disk.wwn), (vec![("A", 64), ("VOLUME1", 128)], &rack.server.volumes()[0].wwn));
+}

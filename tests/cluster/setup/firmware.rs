@@ -14,7 +14,6 @@ async fn every_profile_flashes_each_component_once() {
         rig.carry_out(flash(&rig, "bios", "2.0")).await;
         rig.carry_out(flash(&rig, "nic:NIC.1", "21.0")).await;
         let task = rig.begin(flash(&rig, "bmc", "9.9")).await;
-        // The BMC may have restarted before its monitor could be asked for the task.
         assert_eq!(rig.rest_of(&task.expect(&rig.name).unwrap()).await, TaskState::Gone, "{}", rig.name);
         let versions = rig.setup().versions(SYSTEM).await.expect(&rig.name);
         assert!(versions.values().eq(["2.0", "9.9", "21.0"]), "{}: {versions:?}", rig.name);
