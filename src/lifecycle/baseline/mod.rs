@@ -61,6 +61,7 @@ pub struct Order {
     pub taken: Option<Timestamp>,
     pub asked_to_accept: bool,
     maintained: bool,
+    replaced: bool,
     renew: BTreeSet<Part>,
     works: u32,
     state: State,
@@ -81,6 +82,7 @@ impl Order {
             taken: kept.taken,
             asked_to_accept: host.annotation(ACCEPT).is_some(),
             maintained: kept.maintenance.is_some(),
+            replaced: kept.replaced,
             renew: kept.renew.clone(),
             works: kept.works,
             state: host.state().clone(),
@@ -93,7 +95,12 @@ impl Order {
     }
 
     pub fn renews(&self) -> bool {
-        self.accepts_all() || !self.renew.is_empty()
+        self.accepts_all() || self.replaced || !self.renew.is_empty()
+    }
+
+    /// Whether even what has been reported of the part is to be taken in. Disks are not on a mainboard.
+    fn accepts(&self, part: Part) -> bool {
+        self.accepts_all() || (self.replaced && part != Part::Disks)
     }
 
     /// Whether it is still the same server, and neither starting nor stopping.

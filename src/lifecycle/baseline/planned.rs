@@ -23,6 +23,9 @@ pub struct Kept {
     pub(super) renew: BTreeSet<Part>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) maintenance: Option<Maintenance>,
+    /// The mainboard or a NIC, as an annotation has said since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) replaced: bool,
     /// Counts pieces of work, so that a check from before one is not taken for a check after it.
     pub(super) works: u32,
 }
@@ -79,21 +82,7 @@ pub(super) fn noted(host: &Host) -> Kept {
     if matches!(host.state(), State::Inspecting | State::Provisioning | State::Deprovisioning) {
         kept.renew.insert(Part::BootSettings);
     }
-    // Disks are not on a mainboard.
-    if host.annotation(names::HARDWARE_REPLACED).is_some() {
-        use Part::*;
-        kept.renew.extend([
-            SecureBoot,
-            BiosVersion,
-            BmcVersion,
-            Nics,
-            Cpus,
-            Memory,
-            NicFirmware,
-            BootSettings,
-            Settings,
-        ]);
-    }
+    kept.replaced |= host.annotation(names::HARDWARE_REPLACED).is_some();
     // The baseline was of somebody else's server.
     if host.is_leaving_a_stranger() {
         kept.maintenance.get_or_insert(Maintenance::Over);

@@ -71,7 +71,7 @@ impl Report {
 
 fn note_new_baseline(host: &mut Host, order: &Order, taken: Timestamp, taken_in: &str) {
     let kept = &mut host.record.baseline;
-    (kept.taken, kept.maintenance) = (Some(taken), None);
+    (kept.taken, kept.maintenance, kept.replaced) = (Some(taken), None, false);
     kept.renew.clear();
     host.annotations.remove(ACCEPT);
     let (reason, what) = match order {

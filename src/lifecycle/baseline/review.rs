@@ -55,8 +55,8 @@ impl Review {
         };
         let mut renewed = order.renews();
         for (part, known) in &mut parts {
-            known.outdated |= order.accepts_all() || order.renew.contains(part);
-            if order.accepts_all() {
+            known.outdated |= order.accepts(*part) || order.renew.contains(part);
+            if order.accepts(*part) {
                 known.found.clear();
             }
             match survey.parts.get(part) {

@@ -45,6 +45,7 @@ impl Bench {
             taken: None,
             asked_to_accept: false,
             maintained: false,
+            replaced: false,
             renew: BTreeSet::new(),
             works: 0,
             state: State::Available,
@@ -167,6 +168,8 @@ fn planned_work_renews_only_what_it_could_have_changed_even_if_that_is_read_late
     bench.order.renew.extend(touched_by(&Change::Settings([("LogicalProc".into(), "Disabled".into())].into())));
     (bench.hardware().cpu.count, bench.hardware().ram_mebibytes) = (16, 1024);
     assert_eq!(bench.twice()[0], "memory 65536 MiB → 1024 MiB");
+    bench.order.replaced = true;
+    assert_eq!(bench.check()[0], "");
 }
 
 #[test]
