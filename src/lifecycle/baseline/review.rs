@@ -116,7 +116,9 @@ impl Review {
             return;
         }
         known.shown_off |= !running && differences.is_empty();
-        let may_hide_some = !running && !known.shown_off;
+        // A BMC may not know every NIC's version at all times. One that comes or goes shows among the NICs.
+        let patchy = part == Part::NicFirmware;
+        let may_hide_some = patchy || (!running && !known.shown_off);
         // Something new that is no longer listed may only be hidden, too.
         let hidden = |name: &String| may_hide_some && !items.contains_key(name);
         known.found.retain(|name, _| hidden(name) || known.items.get(name) != items.get(name));
@@ -126,6 +128,9 @@ impl Review {
             }
             if may_hide_some && difference.is_less() {
                 self.uncompared.insert(part);
+            } else if patchy && difference.is_more() {
+                known.take_in(&difference);
+                self.taken_in.push(difference);
             } else if earlier.0.contains(&difference) {
                 known.found.insert(difference.name, difference.is);
             } else {

@@ -34,7 +34,9 @@ impl Survey {
     pub fn of(answers: &Answers, running: bool) -> Self {
         let mut survey = Self { running, ..Self::default() };
         let whole = |kinds: &[&str]| {
-            let has_gap = |found: &Inventory| kinds.iter().any(|kind| found.withheld.contains(kind));
+            let has_gap = |found: &Inventory| {
+                kinds.iter().any(|kind| found.withheld.contains(kind) || found.dead_links.contains(kind))
+            };
             answers.inventory.as_ref().filter(|found| !has_gap(found)).map(|found| &found.hardware)
         };
         let version = |component| Some(only(answers.versions.as_ref()?.get(component).cloned()));

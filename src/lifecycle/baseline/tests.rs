@@ -139,6 +139,19 @@ fn less_counts_while_off_only_where_the_bmc_has_shown_it_all_while_off() {
 }
 
 #[test]
+fn a_nic_version_that_is_not_known_at_all_times_differs_only_in_value() {
+    let mut bench = Bench::new(true);
+    for (nic, version, expected) in [
+        ("nic:A", "1", ["", "BMC firmware"]),
+        ("nic:B", "1", ["", "BMC firmware, NIC firmware"]),
+        ("nic:B", "2", ["firmware of NIC B 1 → 2", "BMC firmware, NIC firmware"]),
+    ] {
+        bench.answers.versions = Some([(nic.into(), version.into())].into());
+        assert_eq!(bench.twice(), expected);
+    }
+}
+
+#[test]
 fn more_is_taken_in_at_the_first_start_only() {
     let mut bench = Bench::new(false);
     bench.order.running = true;

@@ -59,7 +59,8 @@ async fn our_own_update_and_a_new_mainboard_are_no_drift_and_hide_no_pulled_disk
     is_unchanged(&host).await;
 
     std::fs::write(world.dir.path().join("bios.bin"), "2.0").unwrap();
-    let components = Objects::new(&world.client, "metal3.io/v1alpha1", "HostFirmwareComponents", Some(&world.namespace));
+    let components =
+        Objects::new(&world.client, "metal3.io/v1alpha1", "HostFirmwareComponents", Some(&world.namespace));
     let components = components.named("host");
     let updates = json!({ "spec": { "updates": [{ "component": "bios", "url": world.files.url("bios.bin") }] } });
     bmc.hold_tasks();
