@@ -225,7 +225,14 @@ impl<'a> Pass<'a> {
         } else {
             self.store.save_record(&self.host).await?;
         }
-        self.confirm(&before).await?;
+        if let Err(halt) = self.confirm(&before).await {
+            // Left in the record, it would count as possibly sent, and never be sent.
+            if matches!(effect, Effect::Restart { .. }) {
+                self.host.take_back_reset();
+                let _ = self.store.save_record(&self.host).await;
+            }
+            return Err(halt);
+        }
         let Some(Ok(reading)) = self.seen.reading.take() else { return Err(Halt::Outdated) };
 
         tracing::info!(activity, "writing to the BMC if needed");

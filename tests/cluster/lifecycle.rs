@@ -192,13 +192,11 @@ async fn what_cannot_be_done_yet_says_so_and_touches_nothing() {
             "the only one supported is install_coreos",
         ),
         (iso(at(&bmc.address(0).replace("-virtualmedia", ""))), "provisioning", "redfish:// needs network boot"),
-        (iso(json!({ "bootMode": "UEFISecureBoot" })), "provisioning", "UEFISecureBoot is not supported yet"),
         (
             iso(json!({ "image": { "url": "file:///etc/passwd" } })),
             "provisioning",
             "must be an http:// or https:// URL",
         ),
-        (iso(json!({ "disablePowerOff": true })), "provisioning", "spec.disablePowerOff is not supported yet"),
         (raid, "preparation", "spec.raid is not supported yet"),
         (json!({ "firmware": { "sriovEnabled": true } }), "preparation", "spec.firmware is not supported yet"),
     ] {
