@@ -1,86 +1,66 @@
 //! BIOS settings, firmware updates, hardware RAID and Secure Boot: tasks of the BMC that outlive a restart.
-#![allow(dead_code, unused_variables)] // SKELETON
+//!
+//! Each change is a job in the record from before it is asked for until its effect shows. `prepare`, `service` and
+//! `secure_boot` begin jobs; only `follow` ends them, and it has its turn before anything that could cut the power.
+
+mod components;
+mod follow;
+mod inherited;
+mod job;
+mod kept;
+mod prepare;
+mod proof;
+mod raid;
+mod secure_boot;
+mod seen;
+mod service;
+mod settings;
+mod survey;
+mod wishes;
 
 use std::ops::ControlFlow::Continue;
 
-use serde::{Deserialize, Serialize};
-
+pub use self::{
+    kept::{Kept, RootVolume},
+    seen::{Answer, Clock, Effect, Need, Objects, Paired, Publication, Reads, Schema, Seen},
+};
+pub(super) use self::{
+    prepare::{is_raid_pending, prepare},
+    secure_boot::set_secure_boot,
+    service::before_start,
+};
 use super::{
     Host,
     decision::{Flow, Pass, Verified},
 };
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Need {}
-
-#[derive(Clone, Debug, Default)]
-pub struct Seen {}
-
-/// Its part of the record.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kept {}
-
 pub(super) fn warnings(host: &Host) -> Vec<String> {
-    Vec::new()
+    host.record.firmware.secure_boot.fault.iter().map(|fault| fault.message.clone()).collect()
 }
 
 /// Before the BMC is involved, and so also for hosts that are detached, failing or being deleted.
 pub(super) fn note(pass: Pass) -> Flow {
-    Continue(())
-}
-
-/// Once the host's state has nothing left to do.
-pub(super) fn at_rest(pass: Pass, machine: &Verified) -> Flow {
-    Continue(())
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Effect {}
-
-/// A provisioned host, of either kind, is off and about to be started.
-pub(super) fn before_start(pass: Pass, machine: &Verified) -> Flow {
-    Continue(())
+    inherited::note(pass)?;
+    service::note_reset(pass)?;
+    prepare::note_refused_reset(pass)?;
+    follow::note_answer(pass)?;
+    follow::await_the_bmc(pass)
 }
 
 /// Comes before all that could change the power, and continues only if no task is under way.
 pub(super) fn hold(pass: Pass, machine: &Verified) -> Flow {
-    Continue(())
+    inherited::hold(pass)?;
+    follow::jobs(pass, machine)?;
+    if pass.host.deleted {
+        return Continue(());
+    }
+    secure_boot::note(pass, machine)?;
+    service::before_reset(pass, machine)?;
+    prepare::enter_if_wanted(pass, machine)
 }
 
-/// The server is off, and about to be started in this mode.
-pub(super) fn set_secure_boot(pass: Pass, machine: &Verified, mode: crate::api::BootMode) -> Flow {
-    Continue(())
-}
-
-impl Seen {
-    #[cfg(test)]
-    pub fn nothing_there() -> Self {
-        Self::default()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct RootVolume {
-    pub wwn: Option<String>,
-    pub bytes: u64,
-}
-
-impl Kept {
-    pub fn has_task(&self) -> bool {
-        false
-    }
-
-    pub fn root_volume(&self) -> Option<&RootVolume> {
-        None
-    }
-
-    /// From before the first change until after the last has shown.
-    pub fn is_at_work(&self) -> bool {
-        false
-    }
-
-    /// Grows with each piece of work that has changed the server, or may have.
-    pub fn changes_made(&self) -> u32 {
-        0
-    }
+/// Once the host's state has nothing left to do.
+pub(super) fn at_rest(pass: Pass, machine: &Verified) -> Flow {
+    survey::when_due(pass, machine)?;
+    service::report(pass)
 }

@@ -1,0 +1,115 @@
+//! The work of `preparing`: updates, then settings, then RAID, with as many restarts as they need.
+
+use std::ops::ControlFlow::Continue;
+
+pub use super::raid::is_pending as is_raid_pending;
+use super::{
+    job::Stage,
+    raid, survey,
+    wishes::{self, Scope, Starts, Wishes},
+};
+use crate::{
+    api::{ErrorType, State, names},
+    lifecycle::{
+        Cause, Effect, Host, PowerRequest, agent,
+        decision::{Flow, Pass, Retry, Verified, fail},
+        power, reboot,
+        states::inspecting,
+    },
+};
+
+/// Comes before an available host's own rules, so that it is not provisioned with the old firmware.
+pub fn enter_if_wanted(pass: Pass, machine: &Verified) -> Flow {
+    let host = pass.host;
+    let leaving = host.spec.externally_provisioned || inspecting::is_requested(host);
+    if *host.state() != State::Available || has_a_system(host) || leaving {
+        return Continue(());
+    }
+    wishes::forget_withdrawn(pass)?;
+    if !Wishes::of(pass, Scope::ALL)?.is_any() {
+        return Continue(());
+    }
+    survey::now(pass, machine)?;
+    pass.enter(State::Preparing)
+}
+
+/// The record may be ahead of the status.
+fn has_a_system(host: &Host) -> bool {
+    host.record.os.is_some() || host.record.operation.is_some()
+}
+
+/// Continues when all is done, or with the failure that has stopped the work.
+pub fn prepare<'a>(pass: Pass<'a>, machine: &Verified) -> Flow<Option<(&'a str, Retry)>> {
+    let (host, kept) = (pass.host, &pass.host.record.firmware);
+    if has_a_system(host) {
+        return Continue(None);
+    }
+    wishes::forget_withdrawn(pass)?;
+    let wishes = Wishes::of(pass, Scope::ALL)?;
+    let has_work = wishes.is_any() || raid::is_pending(host);
+    if has_work && wishes::may_try(pass, &wishes) {
+        // A shutdown that is under way would strike in the middle of a task.
+        if let Some(change) = &host.record.power {
+            power::reach(pass, machine, change.request)?;
+        }
+        wishes::begin_next(pass, machine, Scope::ALL, Starts::AsManyAsNeeded)?;
+        if kept.jobs.is_empty() {
+            raid::begin_next(pass, machine)?;
+        }
+    }
+    if !kept.jobs.is_empty() {
+        restart(pass, machine)?;
+    }
+    if let Some(failure) = wishes::failure(pass, &wishes).filter(|_| has_work) {
+        return Continue(Some(failure));
+    }
+    if kept.rebuild.is_some() {
+        // It knows the disks as they were.
+        agent::dismiss(pass, machine)?;
+    }
+    pass.ensure(|host| (host.record.firmware.rebuild, host.record.firmware.trouble) = (None, None))?;
+    Continue(None)
+}
+
+/// `follow` takes over as soon as the server has started.
+fn restart(pass: Pass, machine: &Verified) -> Flow {
+    if let Some(request) = reboot::Request::of(pass.host) {
+        request.obey(pass, machine)?;
+        let hold = request.hold.unwrap_or(names::REBOOT);
+        let message = format!("preparing waits, because the annotation {hold} holds the server off; remove it");
+        return fail(ErrorType::Preparation, message, Retry::OnChange);
+    }
+    agent::dismiss(pass, machine)?;
+    if pass.host.record.firmware.jobs.iter().any(|job| job.stage == Stage::AwaitsStop) {
+        if pass.host.spec.disable_power_off {
+            return reset(pass, machine);
+        }
+        power::reach(pass, machine, PowerRequest::ForceOff)?;
+    }
+    power::reach(pass, machine, PowerRequest::On)
+}
+
+const RESET: Effect = Effect::Restart { graceful: false };
+
+/// Sent at most once: a second could strike the work that the first has set off.
+fn reset(pass: Pass, machine: &Verified) -> Flow {
+    if let Some(Err(failure)) = pass.result_of(&RESET) {
+        return fail(ErrorType::Preparation, format!("Resetting failed: {failure}"), Retry::BackOff);
+    }
+    pass.perform(machine, RESET, "Resetting", |host| {
+        host.record.firmware.jobs.iter_mut().for_each(|job| job.note_start(pass.now));
+    })
+}
+
+/// A reset that was refused has started nothing.
+pub fn note_refused_reset(pass: Pass) -> Flow {
+    let refused = matches!(pass.result_of(&RESET), Some(Err(failure)) if failure.cause == Cause::Refused);
+    if !refused || *pass.host.state() != State::Preparing {
+        return Continue(());
+    }
+    pass.ensure(|host| {
+        for job in host.record.firmware.jobs.iter_mut().filter(|job| job.started && job.stage == Stage::Settling) {
+            (job.started, job.stage) = (false, Stage::AwaitsStop);
+        }
+    })
+}
