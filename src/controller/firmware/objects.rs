@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 
 use super::schema;
 use crate::{
-    api::{BareMetalHost, HostUpdatePolicy},
+    api::HostUpdatePolicy,
     controller::{
         Context,
-        companions::{Found, Kind},
+        companions::{self, Found, Kind},
         pass::{Halt, Pass},
         store,
     },
@@ -31,6 +31,10 @@ const KINDS: [Kind; 3] = [Kind::Settings, Kind::Components, Kind::UpdatePolicy];
 pub async fn load(context: &Context, host: &Host) -> Objects {
     let mut lack_an_owner = false;
     let mut noted = |found| {
+        // What an earlier host of this name asked for is not meant for this one's server.
+        if matches!(&found, Found::Object(object) if companions::is_left_over(object, host)) {
+            return Found::NoSuchKind;
+        }
         lack_an_owner |= matches!(&found, Found::Object(object) if !is_owned(object, &host.uid.0));
         found
     };
@@ -119,7 +123,7 @@ async fn show(
         Found::Nothing | Found::NoSuchKind => {
             let object = DynamicObject::new(&host.name.name, &kind.resource());
             let mut object = object.data(json!({ "spec": empty_spec(kind) }));
-            object.metadata.owner_references = Some(vec![owner(host, true)]);
+            object.metadata.owner_references = Some(vec![companions::owner(host)]);
             call(api.create(&PostParams::default(), &object)).await?
         }
     };
@@ -158,13 +162,12 @@ pub async fn adopt(pass: &mut Pass<'_>) -> Result<(), Halt> {
     let (context, host) = (pass.context, &pass.host);
     for kind in KINDS {
         let Found::Object(object) = context.companions.get(kind, &host.name).await else { continue };
-        if is_owned(&object, &host.uid.0) {
+        if is_owned(&object, &host.uid.0) || companions::is_left_over(&object, host) {
             continue;
         }
-        // A restored object still names the host from before the backup.
-        let is_earlier = |old: &OwnerReference| old.kind == BareMetalHost::kind(&()) && old.name == host.name.name;
-        let mut owners: Vec<_> = object.owner_references().iter().filter(|old| !is_earlier(old)).cloned().collect();
-        owners.push(owner(host, owners.iter().all(|other| other.controller != Some(true))));
+        let mut owners = object.owner_references().to_vec();
+        let controller = owners.iter().all(|other| other.controller != Some(true)).then_some(true);
+        owners.push(OwnerReference { controller, ..companions::owner(host) });
         if tolerate(set_owners(context, kind, &host.name, &object, owners).await)?.is_none() {
             context.firmware.note_reading(host, true);
         }
@@ -193,17 +196,6 @@ pub fn api(context: &Context, kind: Kind, name: &ObjectName) -> Api<DynamicObjec
 
 pub fn is_owned(object: &DynamicObject, uid: &str) -> bool {
     object.owner_references().iter().any(|owner| owner.uid == uid)
-}
-
-fn owner(host: &Host, controller: bool) -> OwnerReference {
-    OwnerReference {
-        api_version: BareMetalHost::api_version(&()).into(),
-        kind: BareMetalHost::kind(&()).into(),
-        name: host.name.name.clone(),
-        uid: host.uid.0.clone(),
-        controller: controller.then_some(true),
-        block_owner_deletion: None,
-    }
 }
 
 fn tolerate<T>(result: Result<T, ApiError>) -> Result<Option<T>, Halt> {

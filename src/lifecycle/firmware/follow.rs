@@ -10,16 +10,22 @@ use super::{
     seen, wishes,
 };
 use crate::{
-    api::{ErrorType, names},
+    api::ErrorType,
     lifecycle::{
         Cause, Host, Power,
         decision::{Flow, Pass, Retry, Verified, fail},
+        host::stamp,
         schedule::after,
         setup::{Change, TaskState},
     },
 };
 
-pub const TASK_LIMIT: SignedDuration = SignedDuration::from_hours(3);
+/// The user has looked, and says that the BMC is not at work.
+const ALL_CLEAR: &str = "rackwright.dev/no-firmware-task";
+
+/// Until a flash that cannot be seen is an error. A new task may not show at once.
+const DOUBT: SignedDuration = SignedDuration::from_secs(5);
+const TASK_LIMIT: SignedDuration = SignedDuration::from_hours(3);
 /// How long a flash that cannot be seen is taken to last.
 const UNSEEN_FLASH: SignedDuration = SignedDuration::from_mins(20);
 /// The same for other changes; also how long a volume gets to show before the server is restarted for it.
@@ -45,6 +51,26 @@ pub fn note_answer(pass: Pass) -> Flow {
             job.enter(if task.is_some() { Stage::Running } else { Stage::Settling }, pass.now);
         }),
         Answer::Given(Err(_)) | Answer::Lost => change(host, job, |job| job.enter(Stage::Unseen, pass.now)),
+    })
+}
+
+/// Ends the waits that rest on a guess. What was staged is still started and checked, and no flash is repeated.
+pub fn note_all_clear(pass: Pass) -> Flow {
+    if pass.host.annotation(ALL_CLEAR).is_none() {
+        return Continue(());
+    }
+    pass.save(|host| {
+        host.annotations.remove(ALL_CLEAR);
+        for job in host.record.firmware.jobs.iter_mut().filter(|job| !job.is_staged()) {
+            if job.stage == Stage::Running && pass.now < after(job.since, TASK_LIMIT) {
+                continue;
+            }
+            if let Some(task) = job.task.take() {
+                job.other_tasks.push(task);
+                (job.stage, job.accepted) = (Stage::Unseen, false);
+            }
+            job.since = after(pass.now, -TASK_LIMIT);
+        }
     })
 }
 
@@ -83,20 +109,14 @@ fn follow_task(pass: Pass, job: &Job) -> Flow<bool> {
             hold_on(pass, job, &progress)
         }
         (Ok(TaskState::Running { .. }), _) => move_on(pass, job, Stage::Running),
-        (Ok(TaskState::Failed(cause)), _) if job.accepted => end(pass, job, End::Failed(cause.clone())),
-        (Ok(TaskState::Done), _) if job.accepted => pass.advance(|host| {
+        (Ok(TaskState::Failed(cause)), _) => end(pass, job, End::Failed(cause.clone())),
+        (Ok(TaskState::Done), _) => pass.advance(|host| {
             change(host, job, |job| {
                 job.task = None;
                 job.enter(Stage::Settling, pass.now);
             })
         }),
-        // It may have been another's, while ours goes on unseen.
-        (Ok(TaskState::Done | TaskState::Failed(_)), _) => pass.advance(|host| {
-            change(host, job, |job| {
-                job.other_tasks.extend(job.task.take());
-                job.enter(Stage::Unseen, pass.now);
-            })
-        }),
+
         (Ok(TaskState::AwaitsStart), Stage::Running | Stage::Unseen) => {
             move_on(pass, job, if job.started { Stage::Settling } else { Stage::AwaitsStop })
         }
@@ -111,7 +131,7 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
     if job.stage == Stage::AwaitsStart {
         return Continue(());
     }
-    if job.stage == Stage::Unseen {
+    if job.stage == Stage::Unseen && !job.accepted {
         look_for_the_task(pass, job)?;
     }
     if !scheduled && let Some(version) = effect(pass, machine, job)? {
@@ -122,7 +142,9 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
         Stage::Asked | Stage::Running | Stage::AwaitsStop | Stage::AwaitsStart => Continue(()),
         Stage::Unseen => unseen(pass, machine, job),
         Stage::Settling if job.started || is_bmc => {
-            if matches!(job.change, Change::Settings(_)) && !wishes::still_asks_for(pass, &job.change)? {
+            if let Change::Settings(settings) = &job.change
+                && !wishes::still_names(pass, settings)?
+            {
                 return end(pass, job, End::Dropped);
             }
             wait(pass, job, "waiting for the change to show", SHOW_LIMIT)?;
@@ -137,7 +159,7 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
     }
 }
 
-/// Continues if the BMC shows no task that could be this job's.
+/// Continues if the BMC shows no task that could be this job's. The only new one may be another's, but then ours is over.
 fn look_for_the_task(pass: Pass, job: &Job) -> Flow {
     let Ok(open) = seen::open_tasks(pass)? else { return Continue(()) };
     let known = |link: &&String| job.other_tasks.contains(link) || job.task.as_ref() == Some(link);
@@ -146,11 +168,10 @@ fn look_for_the_task(pass: Pass, job: &Job) -> Flow {
         [link] => pass.advance(|host| {
             change(host, job, |job| {
                 job.other_tasks.extend(job.task.replace((*link).clone()));
-                job.accepted = false;
                 job.enter(Stage::Running, pass.now);
             })
         }),
-        _ => hold_on(pass, job, "the BMC has several tasks that may be this one"),
+        _ => wait(pass, job, "the BMC has several tasks that may be this one", TASK_LIMIT),
     }
 }
 
@@ -163,7 +184,20 @@ fn unseen(pass: Pass, machine: &Verified, job: &Job) -> Flow {
         return move_on(pass, job, Stage::AwaitsStop);
     }
     let limit = if job.flashes().is_some() || job.started { UNSEEN_FLASH } else { SHORT_WAIT };
-    wait(pass, job, "the BMC shows no task for it, so the power is left alone in case it is at work", limit)?;
+    let progress = "the BMC shows no task for it, and may be at work";
+    let deadline = after(job.since, limit);
+    // A BMC that restarts with its new firmware forgets its tasks.
+    if job.flashes().is_some_and(|component| component != "bmc") && pass.now < deadline {
+        wait(pass, job, progress, DOUBT)?;
+        let message = format!(
+            "{} is in doubt: {progress}. It is not sent again, and the power is left alone until {}; then a start of the \
+             server shows whether it worked. If you see that the BMC is idle, the annotation {ALL_CLEAR} ends the wait",
+            job.activity(),
+            stamp(deadline).0
+        );
+        return fail(error_type(pass), message, Retry::BackOff);
+    }
+    wait(pass, job, progress, limit)?;
     match job.flashes() {
         _ if job.started => give_up(pass, job),
         Some("bmc") => give_up(pass, job),
@@ -212,18 +246,18 @@ fn give_up(pass: Pass, job: &Job) -> Flow {
 /// A task that may be running is never given up by us: past its deadline, that is for the user to do.
 fn hold_on<T>(pass: Pass, job: &Job, progress: &str) -> Flow<T> {
     wait(pass, job, progress, TASK_LIMIT)?;
-    if !wishes::still_asks_for(pass, &job.change)? {
-        return end(pass, job, End::Dropped);
-    }
+
     let message = format!(
         "{} has not ended after {} hours ({progress}), and the power is left alone until it does; end the task on the \
-         BMC, or if nothing runs there, take the change out of the spec. The annotation {} lets the host go",
+         BMC, or if you see that nothing runs there, add the annotation {ALL_CLEAR}",
         job.activity(),
-        TASK_LIMIT.as_hours(),
-        names::DETACHED
+        TASK_LIMIT.as_hours()
     );
-    let kind = if pass.host.state().is_provisioned() { ErrorType::Servicing } else { ErrorType::Preparation };
-    fail(kind, message, Retry::BackOff)
+    fail(error_type(pass), message, Retry::BackOff)
+}
+
+fn error_type(pass: Pass) -> ErrorType {
+    if pass.host.state().is_provisioned() { ErrorType::Servicing } else { ErrorType::Preparation }
 }
 
 /// Continues once the job has been in its stage for `limit`.

@@ -11,7 +11,7 @@ use super::{
     seen, wishes,
 };
 use crate::lifecycle::{
-    self, BmcFailure, Host,
+    self, BmcFailure, Host, baseline,
     decision::{Flow, Pass, Verified},
     host::stamp,
     schedule::after,
@@ -40,7 +40,7 @@ pub(super) struct Job {
     /// Until it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
-    /// The BMC said yes to this very request, so `task` is no guess.
+    /// The BMC is known to have said yes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub accepted: bool,
     /// The server has been started for it.
@@ -134,6 +134,7 @@ impl Job {
         };
         let effect = lifecycle::Effect::Firmware(Effect { change, asked: job.since });
         pass.perform(machine, effect, &job.activity(), |host| {
+            baseline::expect(host, &job.change);
             host.record.firmware.trouble = None;
             host.record.firmware.jobs.push(Self { before, other_tasks, ..job.clone() });
         })
@@ -141,12 +142,12 @@ impl Job {
 
     /// Takes the job out of the record, and leaves there what must be known of it.
     pub fn end(&self, host: &mut Host, end: End, now: Timestamp) {
-        let (activity, kept) = (self.activity(), &mut host.record.firmware);
+        let (activity, generation, kept) = (self.activity(), host.generation, &mut host.record.firmware);
         kept.jobs.retain(|job| job != self);
         if !matches!(end, End::NotBegun(_)) {
             kept.changes = kept.changes.wrapping_add(1);
         }
-        let trouble = |message, retry_at| Some(Trouble { message, wishes: self.wishes.clone(), retry_at });
+        let trouble = |message, retry_at| Some(Trouble { message, wishes: self.wishes.clone(), generation, retry_at });
         let flash = |url: &String, result| Flash { url: url.clone(), at: stamp(now).0, result };
         match (&self.change, end) {
             (Change::Flash { component, url }, End::Done(version)) => {
@@ -198,6 +199,7 @@ impl Job {
 /// For a change that could not even be asked for.
 pub(super) fn postpone<T>(pass: Pass, message: String) -> Flow<T> {
     let wishes = wishes::digest(pass.host, seen::objects(pass)?);
-    let trouble = Trouble { message, wishes, retry_at: Some(after(pass.now, RETRY_PAUSE)) };
+    let trouble =
+        Trouble { message, wishes, generation: pass.host.generation, retry_at: Some(after(pass.now, RETRY_PAUSE)) };
     pass.advance(|host| host.record.firmware.trouble = Some(trouble))
 }

@@ -26,9 +26,7 @@ pub struct Kept {
     pub(super) root_volume: Option<RootVolume>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) secure_boot: SecureBoot,
-    /// When the host was found in the middle of Metal3's work.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) inherited_at: Option<Timestamp>,
+
     /// The BMC reports no firmware, so a missing HostFirmwareComponents is no reason to ask again.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) lacks_versions: bool,
@@ -56,6 +54,8 @@ pub(super) enum FlashResult {
 pub(super) struct Trouble {
     pub message: String,
     pub wishes: String,
+    /// The host's. An edit brings the next try forward.
+    pub generation: i64,
     /// `None` if another try would cost a reboot, or more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Timestamp>,
@@ -110,7 +110,7 @@ pub(super) fn digest(value: &impl Serialize) -> String {
 impl Kept {
     /// From before the first change until after the last has shown.
     pub fn is_at_work(&self) -> bool {
-        !self.jobs.is_empty() || self.inherited_at.is_some()
+        !self.jobs.is_empty()
     }
 
     /// Grows with each piece of work that has changed the server, or may have.

@@ -5,7 +5,7 @@
 
 mod components;
 mod follow;
-mod inherited;
+
 mod job;
 mod kept;
 mod prepare;
@@ -17,8 +17,6 @@ mod service;
 mod settings;
 mod survey;
 mod wishes;
-
-use std::ops::ControlFlow::Continue;
 
 pub use self::{
     kept::{Kept, RootVolume},
@@ -40,19 +38,18 @@ pub(super) fn warnings(host: &Host) -> Vec<String> {
 
 /// Before the BMC is involved, and so also for hosts that are detached, failing or being deleted.
 pub(super) fn note(pass: Pass) -> Flow {
-    inherited::note(pass)?;
     service::note_reset(pass)?;
     prepare::note_refused_reset(pass)?;
     follow::note_answer(pass)?;
+    follow::note_all_clear(pass)?;
     follow::await_the_bmc(pass)
 }
 
 /// Comes before all that could change the power, and continues only if no task is under way.
 pub(super) fn hold(pass: Pass, machine: &Verified) -> Flow {
-    inherited::hold(pass)?;
     follow::jobs(pass, machine)?;
     if pass.host.deleted {
-        return Continue(());
+        return prepare::wind_up(pass, machine);
     }
     secure_boot::note(pass, machine)?;
     service::before_reset(pass, machine)?;

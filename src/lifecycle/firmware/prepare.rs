@@ -4,14 +4,14 @@ use std::ops::ControlFlow::Continue;
 
 pub use super::raid::is_pending as is_raid_pending;
 use super::{
-    job::Stage,
+    job::{End, Stage},
     raid, survey,
     wishes::{self, Scope, Starts, Wishes},
 };
 use crate::{
     api::{ErrorType, State, names},
     lifecycle::{
-        Cause, Effect, Host, PowerRequest, agent,
+        Cause, Effect, Host, Power, PowerRequest, agent,
         decision::{Flow, Pass, Retry, Verified, fail},
         power, reboot,
         states::inspecting,
@@ -69,6 +69,22 @@ pub fn prepare<'a>(pass: Pass<'a>, machine: &Verified) -> Flow<Option<(&'a str, 
     }
     pass.ensure(|host| (host.record.firmware.rebuild, host.record.firmware.trouble) = (None, None))?;
     Continue(None)
+}
+
+/// For a host that is being deleted. What is staged would run at somebody else's start, unguarded, so it is run now,
+/// unless that would restart a system, or start one that is to stay off.
+pub fn wind_up(pass: Pass, machine: &Verified) -> Flow {
+    let host = pass.host;
+    let Some(job) = host.record.firmware.jobs.first() else { return Continue(()) };
+    let is_ours = match host.state() {
+        State::Preparing => true,
+        State::Provisioned => machine.reading.power == Power::Off && !host.spec.externally_provisioned,
+        _ => false,
+    };
+    if is_ours && reboot::Request::of(host).is_none() {
+        return restart(pass, machine);
+    }
+    pass.advance(|host| job.end(host, End::Dropped, pass.now))
 }
 
 /// `follow` takes over as soon as the server has started.

@@ -66,6 +66,9 @@ fn switch(pass: Pass, machine: &Verified, on: bool) -> Flow<Option<String>> {
     if missing.is_some() {
         return Continue(missing);
     }
+    if pass.host.deleted {
+        return Continue(Some("the host is being deleted".into()));
+    }
     let failure = Job::begin(pass, machine, Change::SecureBoot(on), Vec::new())?;
     Continue(Some(format!("reading the BMC's tasks failed: {failure}")))
 }

@@ -9,9 +9,9 @@ use super::{
     proof, seen, settings, survey,
 };
 use crate::{
-    api::{BootMode, FirmwareUpdate, HostUpdatePolicySpec, UpdateTime},
+    api::{FirmwareUpdate, HostUpdatePolicySpec, UpdateTime},
     lifecycle::{
-        Host,
+        Host, baseline,
         decision::{Flow, Pass, Retry, Verified},
         setup::{Change, Settings},
     },
@@ -79,20 +79,9 @@ pub fn digest(host: &Host, objects: &Objects) -> String {
     kept::digest(&(settings, updates, host.spec.raid.as_ref().and_then(|raid| raid.hardware_volumes.as_ref())))
 }
 
-pub fn still_asks_for(pass: Pass, change: &Change) -> Flow<bool> {
-    let (objects, spec) = (seen::objects(pass)?, &pass.host.spec);
-    Continue(match change {
-        Change::Settings(settings) => {
-            objects.settings.get().is_some_and(|object| settings.keys().any(|it| object.spec.settings.contains_key(it)))
-        }
-        Change::Flash { component, url } => objects.components.get().is_some_and(|object| {
-            object.spec.updates.iter().any(|update| update.component == *component && update.url == *url)
-        }),
-        Change::SecureBoot(on) => *on && spec.boot_mode == Some(BootMode::UefiSecureBoot),
-        Change::CreateVolume { .. } | Change::DeleteVolume { .. } => {
-            spec.raid.as_ref().is_some_and(|raid| raid.hardware_volumes.is_some())
-        }
-    })
+pub fn still_names(pass: Pass, settings: &Settings) -> Flow<bool> {
+    let object = seen::objects(pass)?.settings.get();
+    Continue(object.is_some_and(|object| settings.keys().any(|name| object.spec.settings.contains_key(name))))
 }
 
 /// Forgets the failures of what is no longer asked for, so that asking again is another try.
@@ -122,7 +111,9 @@ pub fn failure<'a>(pass: Pass<'a>, wishes: &Wishes<'a>) -> Option<(&'a str, Retr
 }
 
 pub fn may_try(pass: Pass, wishes: &Wishes) -> bool {
-    failure(pass, wishes).is_none_or(|(_, retry)| matches!(retry, Retry::NotBefore(time) if time <= pass.now))
+    let edited = pass.host.record.firmware.trouble.as_ref().is_some_and(|it| it.generation != pass.host.generation);
+    let is_due = |(_, retry)| matches!(retry, Retry::NotBefore(time) if edited || time <= pass.now);
+    !pass.host.deleted && failure(pass, wishes).is_none_or(is_due)
 }
 
 /// Whether settings may wait for the same start as a flash. A new BIOS may have other settings, or reset them.
@@ -173,6 +164,7 @@ pub fn begin_next(pass: Pass, machine: &Verified, scope: Scope, starts: Starts) 
             if wishes.settings.iter().all(is_pending) {
                 let job = Job::new(pass, Change::Settings(wishes.settings), Stage::AwaitsStop)?;
                 return pass.advance(|host| {
+                    baseline::expect(host, &job.change);
                     host.record.firmware.trouble = None;
                     host.record.firmware.jobs.push(job);
                 });
