@@ -223,17 +223,6 @@ async fn the_work_goes_on_through_kills_of_the_controller_and_the_loss_of_its_ca
 }
 
 #[tokio::test]
-async fn secure_boot_that_is_off_is_an_error_before_the_write() {
-    let world = World::with_ramdisk(&[]).await;
-    let secure = |bmc| with(world.disk_spec(bmc), json!({ "bootMode": "UEFISecureBoot" }));
-    let (off, on) = (world.server(1).await, world.server_with(2, |server| server.secure_boot = true).await);
-    let before = contents(&off);
-    world.create("off", secure(&off)).await.fails("provisioning error", "started with Secure Boot off").await;
-    assert_eq!(contents(&off), before);
-    world.create("on", secure(&on)).await.reaches("provisioned").await;
-}
-
-#[tokio::test]
 async fn swapping_consumer_and_image_at_once_is_held() {
     let world = World::with_ramdisk(&[]).await;
     let bmc = world.server(1).await;

@@ -197,8 +197,8 @@ async fn what_cannot_be_done_yet_says_so_and_touches_nothing() {
             "provisioning",
             "must be an http:// or https:// URL",
         ),
-        (raid, "preparation", "spec.raid is not supported yet"),
-        (json!({ "firmware": { "sriovEnabled": true } }), "preparation", "spec.firmware is not supported yet"),
+        (raid, "preparation", "the BMC shows no RAID controller"),
+        (json!({ "firmware": { "sriovEnabled": true } }), "preparation", "spec.firmware is not supported"),
     ] {
         host.edit(changes.clone()).await;
         host.fails(&format!("{kind} error"), words).await;
