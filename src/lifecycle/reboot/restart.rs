@@ -128,6 +128,17 @@ pub fn note_answer(pass: Pass) -> Flow {
     }
 }
 
+impl Host {
+    /// For a reset, of either kind, that was stored as sent and certainly was not.
+    pub fn take_back_reset(&mut self) {
+        match self.record.reset {
+            _ if self.record.resetting => self.record.resetting = false,
+            Some(Reset::Sent(purpose)) => self.record.reset = Some(Reset::Owed(purpose)),
+            _ => {}
+        }
+    }
+}
+
 pub fn forget_doubt(host: &mut Host) {
     host.record.reset.take_if(|reset| matches!(reset, Reset::InDoubtSince(_)));
 }
