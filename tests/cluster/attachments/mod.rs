@@ -46,7 +46,7 @@ async fn hosts_work_while_the_companion_crds_are_missing_come_go_and_are_denied(
     let status = first.reaches("provisioned").await;
 
     world.kubectl(&["apply", "-f", "crds"]);
-    world.kubectl(&["wait", "--for=condition=Established", "-f", "crds"]);
+    world.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]);
     copy.until("a new copy", |copy| copy["spec"]["hardware"] == status["hardware"]).await;
 
     // The role of the release before these kinds.
