@@ -1,16 +1,21 @@
-//! What every controller needs of an API server: bounded requests, and events.
+//! What every controller needs of an API server: a client that obeys the gate, bounded requests, and events.
 
 use std::time::Duration;
 
+use axum::http::{Method, Request};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, ObjectReference},
     apimachinery::pkg::apis::meta::v1::Time,
 };
 use kube::{
-    Api, Client,
+    Api, Client, Config,
     api::{ObjectMeta, PostParams},
+    client::{Body, ClientBuilder},
 };
+use tower::filter::FilterLayer;
+
+use crate::gate;
 
 const API_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -24,6 +29,15 @@ pub enum ApiError {
     Unavailable(String),
 }
 
+/// It sends nothing but reads while the gate is closed.
+pub fn client(config: Config) -> kube::Result<Client> {
+    let admit = |request: Request<Body>| match request.method() == Method::GET || gate::is_open() {
+        true => Ok(request),
+        false => Err(gate::Closed),
+    };
+    Ok(ClientBuilder::try_from(config)?.with_layer(&FilterLayer::new(admit)).build())
+}
+
 /// One request to the API server, bounded in time.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
     match tokio::time::timeout(API_TIMEOUT, request).await {
@@ -33,6 +47,7 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
             400 | 403 | 413 | 422 => ApiError::Refused(status.message),
             _ => ApiError::Unavailable(status.message),
         }),
+        Ok(Err(kube::Error::Service(error))) if error.is::<gate::Closed>() => Err(ApiError::Refused(error.to_string())),
         Ok(Err(error)) => Err(ApiError::Unavailable(error.to_string())),
         Err(_) => Err(ApiError::Unavailable("the API server did not answer".into())),
     }

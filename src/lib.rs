@@ -7,6 +7,7 @@ pub mod boot;
 pub mod cli;
 pub mod controller;
 pub mod egress;
+mod gate;
 pub mod identity;
 mod kubernetes;
 pub mod lab;

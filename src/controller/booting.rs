@@ -33,13 +33,14 @@ pub struct LoadError {
     cause: String,
 }
 
-/// Makes the Secret if there is none, and waits for the API server if it must.
+/// Makes the Secret if there is none, and waits for the API server and the gate if it must.
 pub async fn load_keys(client: &kube::Client, namespace: &str, hosts: &[&str]) -> Result<Keys, LoadError> {
     let api = Api::<Secret>::namespaced(client.clone(), namespace);
     let error = |cause: String| LoadError { namespace: namespace.to_owned(), cause };
     let unusable = |cause: KeysError| error(cause.to_string());
     let fresh = secret_of(Pem::generate(hosts).map_err(unusable)?);
     loop {
+        crate::gate::opened().await;
         let secret = match call(api.get_opt(KEYS_SECRET)).await {
             Ok(None) => match call(api.create(&PostParams::default(), &fresh)).await {
                 // Another controller has just made it, or there is no such namespace.

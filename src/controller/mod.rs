@@ -2,16 +2,19 @@
 
 mod attachments;
 mod baseline;
+mod bmc_tasks;
 mod booting;
 mod companions;
 mod custody;
 mod data_secrets;
+mod dry_run;
 mod events;
 mod firmware;
 mod fleet;
 mod hardware_data;
 mod health;
 mod images;
+mod lease;
 mod mirrors;
 mod pass;
 mod pull_secrets;
@@ -23,11 +26,13 @@ mod worker;
 use std::{io, sync::Arc, time::Duration};
 
 pub use booting::{LoadError, load_keys};
+pub use dry_run::{DryRunError, dry_run};
 use fleet::Fleet;
+pub use health::Readiness;
+pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
 use secrets::Secrets;
-use tokio::net::TcpListener;
 
 use crate::{
     bmc::Bmcs,
@@ -53,15 +58,15 @@ struct Context {
     isos: Isos,
     /// There if the site has a ramdisk.
     boot: Option<Arc<Boot>>,
+    /// Every write would be refused.
+    dry_run: bool,
 }
 
 pub struct Parts {
     pub client: kube::Client,
     pub bmcs: Bmcs,
-    pub health: Option<TcpListener>,
     pub site: Site,
     pub isos: Isos,
-    pub booting: Option<Booting>,
 }
 
 pub struct Booting {
@@ -69,45 +74,63 @@ pub struct Booting {
     pub listeners: Listeners,
 }
 
-/// Runs until `stop`. Stopping at any moment is safe; only the BMC sessions need closing.
-pub async fn run(parts: Parts, stop: impl Future<Output = ()>) -> io::Result<()> {
-    let Parts { client, bmcs, health, site, isos, booting } = parts;
+/// Runs until `stop`.
+pub async fn run(
+    parts: Parts,
+    booting: Option<Booting>,
+    readiness: &Readiness,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
     let (boot, listeners) = booting.map(|booting| (Arc::new(booting.boot), booting.listeners)).unzip();
-    let (fleet, secrets, site) = (Fleet::default(), Secrets::default(), Arc::new(site));
-    let pull_secrets = PullSecrets::default();
-    let context = Arc::new(Context {
-        attachments: Default::default(),
-        baseline: Default::default(),
-        companions: Default::default(),
-        firmware: Default::default(),
-        client,
-        fleet,
-        secrets,
-        pull_secrets,
-        bmcs,
-        site,
-        isos,
-        boot: boot.clone(),
-    });
-    if let Some(listener) = health {
-        tokio::spawn(health::serve(listener, context.clone()));
-    }
+    let context = Context::new(parts, boot.clone(), false);
     let serve = async {
         let Some((boot, listeners)) = boot.zip(listeners) else { return std::future::pending().await };
         boot::serve(boot, context.clone(), listeners).await
     };
+    let report = async {
+        readiness.waits("the hosts have not been listed yet");
+        context.fleet.listed().await;
+        readiness.ready();
+        std::future::pending().await
+    };
     let result = tokio::select! {
+        () = stop => Ok(()),
         () = watch::hosts(&context) => Ok(()),
         () = companions::watch(&context) => Ok(()),
         () = watch::secrets(&context) => Ok(()),
+        () = report => Ok(()),
         result = serve => result,
-        () = stop => Ok(()),
     };
     tracing::info!("stopping");
-    let log_out = context.bmcs.log_out();
-    context.fleet.stop_workers();
-    if tokio::time::timeout(LOG_OUT_PATIENCE, log_out).await.is_err() {
-        tracing::warn!("some BMC sessions could not be closed");
-    }
+    context.stop().await;
     result
+}
+
+impl Context {
+    fn new(Parts { client, bmcs, site, isos }: Parts, boot: Option<Arc<Boot>>, dry_run: bool) -> Arc<Self> {
+        Arc::new(Self {
+            attachments: Default::default(),
+            baseline: Default::default(),
+            companions: Default::default(),
+            firmware: Default::default(),
+            client,
+            fleet: Fleet::default(),
+            secrets: Secrets::default(),
+            pull_secrets: PullSecrets::default(),
+            bmcs,
+            site: Arc::new(site),
+            isos,
+            boot,
+            dry_run,
+        })
+    }
+
+    /// Stopping at any moment is safe; only the BMC sessions need closing.
+    async fn stop(&self) {
+        let log_out = self.bmcs.log_out();
+        self.fleet.stop_workers();
+        if tokio::time::timeout(LOG_OUT_PATIENCE, log_out).await.is_err() {
+            tracing::warn!("some BMC sessions could not be closed");
+        }
+    }
 }

@@ -21,7 +21,7 @@ pub(super) const SLOW: Duration = Duration::from_secs(1);
 /// How old the proof that this is the right machine may be when a write is sent.
 const FRESH: Duration = Duration::from_secs(10);
 /// Several times the longest honest pass.
-const MAX_DECISIONS: usize = 400;
+pub(super) const MAX_DECISIONS: usize = 400;
 
 /// What a write has told us beyond its success.
 pub type Learned = Box<dyn FnOnce(&mut Observed) + Send>;
@@ -131,7 +131,7 @@ impl<'a> Pass<'a> {
         Ok(true)
     }
 
-    async fn observe(&mut self, need: Need) -> Result<(), Halt> {
+    pub(super) async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         let context = self.context.clone();
         match need {
             Need::Attachments(need) => attachments::observe(self, need).await?,
@@ -168,6 +168,11 @@ impl<'a> Pass<'a> {
                 let bmc = self.connected();
                 let read = async move { bmc?.inventory(&system).await };
                 self.seen.inventory = Some(self.look("Reading the inventory from the BMC", read).await?);
+            }
+            Need::RunningTasks => {
+                let bmc = self.connected();
+                let read = async move { super::bmc_tasks::any_running(bmc?).await };
+                self.seen.tasks_running = Some(self.look("Reading the BMC's tasks", read).await?);
             }
             Need::BootNetwork => {
                 self.seen.boot_network = Some(data_secrets::boot_network(&context.client, &self.host).await.map(drop));

@@ -55,6 +55,9 @@ impl<'a> Store<'a> {
 
     /// Writes only what differs, and turns the host's news into one event.
     pub async fn save(&mut self, host: &mut Host) -> Result<(), Halt> {
+        if self.context.dry_run {
+            return Ok(());
+        }
         self.save_record(host).await?;
         if let Some(patch) = self.stored.status_patch(host, Timestamp::now()) {
             let before = self.stored.state();

@@ -92,6 +92,8 @@ pub enum Need {
     Inventory {
         system: String,
     },
+    /// Whether the BMC is at work on any task, whoever began it.
+    RunningTasks,
     /// Whether the Secret with the ramdisk's network settings is usable.
     BootNetwork,
     /// Make the config drive, or what CoreOS gets in its place, and keep it for the order.

@@ -1,5 +1,5 @@
 //! From a deletion timestamp to a released finalizer. No fault keeps a host here for long, unless it
-//! would leave data behind that was to be erased.
+//! would leave data behind that was to be erased, or a BMC in the middle of a task.
 
 use std::ops::ControlFlow::Continue;
 
@@ -7,14 +7,15 @@ use jiff::SignedDuration;
 
 use super::{
     Decision, Failure, Outcome, PowerRequest, agent, conditions,
-    decision::{Flow, Pass, Retry, Verified, stop},
+    decision::{Flow, Pass, Retry, Verified, fail, stop},
     disks::cleaning,
     guards::Detachment,
     power,
     schedule::after,
+    site::Obstacle,
     states,
 };
-use crate::api::{State, names};
+use crate::api::{ErrorType, State, names};
 
 /// Failures in a row after which the machine is left as it is.
 const ATTEMPTS: i64 = 4;
@@ -36,11 +37,19 @@ pub fn begin(pass: Pass) -> Flow {
         State::Deleting => release(pass),
         _ if detachment.as_ref().is_some_and(Detachment::delays_deletion) => Continue(()),
         state if detachment.is_some() || refused || !state.is_past_registering() => pass.enter(State::Deleting),
+        // The work is finished by the state that began it.
+        _ if host.record.firmware.is_at_work() => Continue(()),
         State::Provisioning | State::Provisioned if host.spec.externally_provisioned => {
             pass.advance(|host| states::externally_provisioned::enter(host, pass.now))
         }
         State::Provisioning | State::Provisioned => pass.advance(|host| host.enter_deprovisioning(pass.now)),
-        State::Deprovisioning | State::PoweringOffBeforeDelete => Continue(()),
+        State::Deprovisioning => match pass.seen.site.ramdisk_for(host) {
+            Err(obstacle) if obstacle != Obstacle::NoRamdisk && cleaning::is_wanted(host) => {
+                fail(ErrorType::Provisioning, obstacle.to_string(), Retry::OnChange)
+            }
+            _ => Continue(()),
+        },
+        State::PoweringOffBeforeDelete => Continue(()),
         _ => pass.enter(State::PoweringOffBeforeDelete),
     }
 }
@@ -67,11 +76,26 @@ fn release(pass: Pass) -> Flow {
     stop(Outcome::Wait { reason, since, deadline })
 }
 
+/// Whether no failure is a reason to let the host go.
+pub fn must_wait(pass: Pass) -> bool {
+    duty(pass).is_some()
+}
+
+/// Completes "deletion waits …".
+fn duty(pass: Pass) -> Option<&'static str> {
+    let (host, record) = (pass.host, &pass.host.record);
+    if record.firmware.is_at_work() || record.firmware.has_task() || record.takeover.may_have_tasks() {
+        return Some("for a task of the BMC");
+    }
+    let installed = matches!(host.state(), State::Provisioning | State::Provisioned | State::Deprovisioning);
+    (installed && pass.seen.site.ramdisk.is_some() && cleaning::is_wanted(host)).then_some("to clean the disks")
+}
+
 pub fn after_failure(pass: Pass, failure: Failure) -> Decision {
     let host = pass.host;
-    if *host.state() == State::Deprovisioning && cleaning::is_owed(host, &pass.seen.site) {
+    if let Some(duty) = duty(pass) {
         let message = format!(
-            "deletion waits to clean the disks (the annotation {} lets the host go as it is): {}",
+            "deletion waits {duty} (the annotation {} lets the host go as it is): {}",
             names::DETACHED,
             failure.message
         );

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow::Continue;
 
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
-    Host, Outcome,
+    Host, Outcome, agent,
     decision::{Flow, Pass, Retry, fail, stop},
+    deletion,
 };
 use crate::api::{ErrorType, State, names};
 
@@ -36,26 +37,30 @@ pub fn readable(pass: Pass) -> Flow {
         (None, _) => return Continue(()),
     };
     match (host.deleted, host.has_finalizer) {
-        (true, true) => stop(Outcome::Release),
+        (true, true) => match Detachment::of(host) {
+            Some(detachment) if detachment.delays_deletion() => stop(Outcome::Detached),
+            None if deletion::must_wait(pass) => fail(host.access_error(), defect, Retry::OnChange),
+            _ => stop(Outcome::Release),
+        },
         (true, false) => stop(Outcome::Leave),
         (false, _) => fail(host.access_error(), defect, Retry::OnChange),
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
 pub struct Detachment {
     force: bool,
-    delete_action: String,
+    delay: bool,
 }
 
 impl Detachment {
     pub fn of(host: &Host) -> Option<Self> {
-        host.annotation(names::DETACHED).map(|value| serde_json::from_str(value).unwrap_or_default())
+        // Each key by itself, so that a mistake in one does not undo the other.
+        let options: Value = serde_json::from_str(host.annotation(names::DETACHED)?).unwrap_or_default();
+        Some(Self { force: options["force"] == true, delay: options["deleteAction"] == "delay" })
     }
 
     pub fn delays_deletion(&self) -> bool {
-        self.delete_action == "delay"
+        self.delay
     }
 }
 
@@ -68,6 +73,10 @@ pub fn detached(pass: Pass) -> Flow {
     pass.ensure(|host| {
         host.record.power = None;
         host.record.forget_idle_disks();
+        // The agent stops once its token is refused, and the work begins again when the host is attached.
+        if !host.state().is_stable() {
+            agent::end_boot(host);
+        }
     })?;
     stop(Outcome::Detached)
 }

@@ -34,6 +34,7 @@ pub mod slots;
 mod standing;
 mod states;
 mod stored;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod warnings;
@@ -56,6 +57,7 @@ pub use report::{conclude, in_progress, record_refused};
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
 pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;
+pub use takeover::{Ending, Forecast, Impact};
 
 use crate::api::State;
 
@@ -96,6 +98,7 @@ fn step(pass: Pass) -> Flow {
     states::provisioned::note_consumer(pass)?;
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
+    takeover::hold(pass, &machine)?;
     firmware::hold(pass, &machine)?;
     attachments::tend(pass, &machine)?;
     rules::check(pass, &machine)?;

@@ -38,6 +38,7 @@ pub struct Observed {
     pub config_drive: Option<Result<u64, String>>,
     pub image: Option<(Image, ImageState)>,
     pub cached: Option<bool>,
+    pub tasks_running: Option<Result<bool, BmcFailure>>,
     pub attachments: attachments::Seen,
     pub baseline: baseline::Seen,
     pub firmware: firmware::Seen,

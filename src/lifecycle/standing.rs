@@ -76,6 +76,7 @@ impl Host {
         self.record.os.is_some()
             || self.spec.externally_provisioned
             || self.record.may_have_booted()
+            || self.record.takeover.runs_an_unknown_system()
             || inherited_midway
     }
 

@@ -14,7 +14,7 @@ use super::{
     host::stamp,
     inventory,
     record::{KeptInventory, Os, Record, Stamped, UntilEdited},
-    release,
+    release, takeover,
 };
 use crate::{
     api::{HostSpec, HostStatus, State, names},
@@ -76,6 +76,12 @@ impl Stored {
         review_refusal(&mut host, moved);
         restore_status(&mut host, &mut defects);
         reconcile_os(&mut host, latest_record.is_some() && !moved);
+        match &latest_record {
+            None => takeover::inherit(&mut host),
+            Some(_) if moved => takeover::restore(&mut host),
+            Some(_) => {}
+        }
+        takeover::review(&mut host);
         inventory::recover(&mut host);
         host.defect = defects.into_iter().next();
         release::note(&mut host, None);
@@ -85,7 +91,7 @@ impl Stored {
             record_is_current: !moved && found == latest_record && found.is_some() == record_text.is_some(),
             host,
             latest_record,
-            status,
+            status: status.map(|status| as_spelt(status, data)),
             finalizers,
             annotations: annotations.into_keys().collect(),
         }
@@ -183,6 +189,14 @@ impl Stored {
     }
 }
 
+/// An older name of a state then differs from ours, and is replaced.
+fn as_spelt(mut status: HostStatus, data: &Value) -> HostStatus {
+    if let Some(name @ ("ready" | "match profile")) = data["status"]["provisioning"]["state"].as_str() {
+        status.provisioning.state = State::Unknown(name.into());
+    }
+    status
+}
+
 /// Parses what can be parsed, field by field, and notes the rest.
 fn salvage<T: Default + Serialize + DeserializeOwned>(what: &str, value: &Value, defects: &mut Vec<String>) -> T {
     if let Ok(whole) = T::deserialize(value) {
@@ -226,7 +240,8 @@ fn review_refusal(host: &mut Host, moved: bool) {
 
 fn restore_status(host: &mut Host, defects: &mut Vec<String>) {
     let Some(text) = host.annotations.remove(names::STATUS) else { return };
-    if host.status.last_updated.is_some() {
+    // The status of a host that waits to be told of its past is no account of it.
+    if host.status.last_updated.is_some() && !host.record.takeover.is_unaccounted() {
         return;
     }
     let what = format!("the annotation {}", names::STATUS);
@@ -253,6 +268,7 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
         (Some(os), State::New | State::Registering) => {
             provisioning.image = os.image.clone();
             provisioning.custom_deploy = os.custom_deploy.clone();
+            provisioning.boot_mode.get_or_insert(host.spec.boot_mode.unwrap_or_default());
             let external = os.image.is_none() && os.custom_deploy.is_none();
             provisioning.state = if external { State::ExternallyProvisioned } else { State::Provisioned };
             // Consumers fence on this field, and the BMC has not answered yet.
@@ -261,8 +277,8 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
         (None, state) if state.is_provisioned() || (*state == State::Deprovisioning && !has_own_record) => {
             let image = provisioning.image.clone().filter(|image| !image.url.is_empty());
             let from_cd = image.as_ref().is_some_and(|image| image.is_live_iso());
-            host.record.os =
-                Some(Os { image, custom_deploy: provisioning.custom_deploy.clone(), from_cd, ..Os::default() });
+            let custom_deploy = provisioning.custom_deploy.clone().filter(|deploy| !deploy.method.is_empty());
+            host.record.os = Some(Os { image, custom_deploy, from_cd, ..Os::default() });
         }
         _ => {}
     }

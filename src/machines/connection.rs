@@ -14,7 +14,7 @@ impl Connection {
     pub fn new(mut config: Config) -> kube::Result<Self> {
         // The client would take a disruption budget's refusal for a passing overload, and hide its message.
         config.default_retry = false;
-        let client = Client::try_from(config)?;
+        let client = crate::kubernetes::client(config)?;
         Ok(Self { client, urgent: Semaphore::new(96), routine: Semaphore::new(4) })
     }
 }

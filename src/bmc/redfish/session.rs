@@ -23,7 +23,7 @@ use super::{
     transport::{Request, Transport},
     write::{BUSY_LIMIT, Pauses},
 };
-use crate::{bmc::Credentials, text};
+use crate::{bmc::Credentials, gate, text};
 
 pub const ROOT: &str = "/redfish/v1/";
 /// An iLO's storage is not ready around a power-on, but also for as long as the server is off.
@@ -52,6 +52,10 @@ impl Session {
 
     /// Any status that does not condemn the credentials is the caller's to judge. A read waits for a busy BMC.
     pub async fn send(&self, request: &Request<'_>, asker: &Credentials) -> Result<Reply> {
+        // Logging in and out do not come this way.
+        if request.method != Method::GET && !gate::is_open() {
+            return Err(Error::Unable(format!("was sent nothing, as {}", gate::Closed)));
+        }
         let (mut busy, mut not_ready) = (Pauses::within(BUSY_LIMIT), Pauses::within(NOT_READY_LIMIT));
         loop {
             let reply = self.send_logged_in(request, asker).await?;

@@ -34,6 +34,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn is_asked_for(&self) -> bool {
+        self.machine_api
+    }
+
     pub fn set_up(self, config: kube::Config) -> kube::Result<Option<impl Future<Output = ()>>> {
         let bootstrappers = Bootstrappers::new(self.bootstrap_user, self.bootstrap_group);
         self.machine_api.then(|| machines::controllers(config, bootstrappers)).transpose()

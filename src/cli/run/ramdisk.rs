@@ -74,31 +74,19 @@ pub enum Error {
 }
 
 impl Arguments {
+    /// What the flags mean for hosts, with nothing served, cached or stored.
+    pub async fn describe(&self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos), Error> {
+        let (site, _) = self.site()?;
+        Ok((site, self.images.open(client, egress, false).await?.1))
+    }
+
     pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos, Option<Booting>), Error> {
-        let cleaning = Policy { scope: self.clean_disks, method: self.clean_method };
-        if self.network_boot && self.http_listen.as_ref().is_none_or(Listen::is_nowhere) {
-            return Err(Error::NoPlainListener);
-        }
-        let (uefi_http, ipxe) = (self.network_boot, self.network_boot && !self.provisioning_network_disabled);
-        let site = Site {
-            ramdisk: None,
-            cleaning,
-            coreos_image: self.images.coreos_image(),
-            uefi_http,
-            ipxe,
-            ..Site::default()
+        let (site, ramdisk) = self.site()?;
+        let (images, isos) = self.images.open(client, egress, ramdisk.is_some()).await?;
+        let (Some(ramdisk), Some(facts), Some(images)) = (ramdisk, &site.ramdisk, images) else {
+            return Ok((site, isos, None));
         };
-        let (images, isos) = self.images.open(client, egress, self.ramdisk.is_some()).await?;
-        let (Some(dir), Some(images)) = (&self.ramdisk, images) else { return Ok((site, isos, None)) };
-        let ramdisk = Ramdisk::open(dir)?;
-        if ipxe && ramdisk.kernel_arguments().is_none() {
-            return Err(boot::ramdisk::Error::NoKernel.into());
-        }
-        let facts = lifecycle::Ramdisk {
-            architecture: ramdisk.architecture().to_owned(),
-            secure_boot: ramdisk.secure_boot(),
-            boot_limit: self.boot_timeout,
-        };
+        let (hold, ipxe) = (facts.hold().unsigned_abs(), site.ipxe);
 
         let (tls, address) = bind(&self.listen, "--listen").await?;
         let own = Url::parse(&format!("https://{address}")).ok().filter(|_| !address.ip().is_unspecified());
@@ -118,10 +106,33 @@ impl Arguments {
         let keys =
             controller::load_keys(client, namespace.as_deref().unwrap_or(client.default_namespace()), &hosts).await?;
         tracing::info!(%address, %agent_urls, %media_urls, "serving the agent");
-        let settings =
-            boot::Settings { ramdisk, images, agent_urls, media_urls, hold: facts.hold().unsigned_abs(), ipxe };
+        let settings = boot::Settings { ramdisk, images, agent_urls, media_urls, hold, ipxe };
         let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
-        Ok((Site { ramdisk: Some(facts), ..site }, isos, Some(booting)))
+        Ok((site, isos, Some(booting)))
+    }
+
+    fn site(&self) -> Result<(Site, Option<Ramdisk>), Error> {
+        if self.network_boot && self.http_listen.as_ref().is_none_or(Listen::is_nowhere) {
+            return Err(Error::NoPlainListener);
+        }
+        let (uefi_http, ipxe) = (self.network_boot, self.network_boot && !self.provisioning_network_disabled);
+        let ramdisk = self.ramdisk.as_deref().map(Ramdisk::open).transpose()?;
+        if ipxe && ramdisk.as_ref().is_some_and(|ramdisk| ramdisk.kernel_arguments().is_none()) {
+            return Err(boot::ramdisk::Error::NoKernel.into());
+        }
+        let site = Site {
+            ramdisk: ramdisk.as_ref().map(|ramdisk| lifecycle::Ramdisk {
+                architecture: ramdisk.architecture().to_owned(),
+                secure_boot: ramdisk.secure_boot(),
+                boot_limit: self.boot_timeout,
+            }),
+            cleaning: Policy { scope: self.clean_disks, method: self.clean_method },
+            coreos_image: self.images.coreos_image(),
+            uefi_http,
+            ipxe,
+            ..Site::default()
+        };
+        Ok((site, ramdisk))
     }
 }
 

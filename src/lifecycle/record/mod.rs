@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::{inventory::KeptInventory, work::*};
-use super::{PowerRequest, attachments, baseline, firmware};
+use super::{PowerRequest, attachments, baseline, firmware, takeover};
 use crate::{
     api::{CustomDeploy, Image},
     identity::{
@@ -105,6 +105,8 @@ pub struct Record {
     pub baseline: baseline::Kept,
     #[serde(skip_serializing_if = "is_default")]
     pub firmware: firmware::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub takeover: takeover::Kept,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -9,7 +9,7 @@ use crate::{
     lifecycle::{
         CdTarget, Decision, Effect, Host, Power, agent, cd,
         decision::{Flow, Pass, Retry, Verified, fail},
-        power,
+        power, rules,
     },
 };
 
@@ -75,6 +75,7 @@ fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {
         );
         return fail(ErrorType::Provisioning, message, Retry::OnChange);
     }
+    rules::allow_image(pass)?;
     // A mistake in the next image must not cost the system on the disk.
     if spec.wants_provisioning()
         && pass.host.record.has_used_a_disk()

@@ -25,6 +25,9 @@ pub fn step(pass: Pass) -> Flow {
         } else if host.record.inventory.inspected && host.status.hardware.is_some() {
             host.announce("InspectionSkipped", "The host has brought its inventory along");
             host.enter(State::Preparing, pass.now);
+        } else if host.record.takeover.was_inspected {
+            host.announce("InspectionSkipped", "The host was inspected before it was restored");
+            host.enter(State::Preparing, pass.now);
         } else {
             super::inspecting::enter(host, pass.now);
         }
