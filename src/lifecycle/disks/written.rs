@@ -83,7 +83,8 @@ pub fn foresee(
     let Some(request) = Request::of(&host.spec, policy)? else { return root::foresee(host, image, config_drive_bytes) };
     let listed = root::inspected(host, image);
     // An inventory does not tell which disks are USB sticks, and so not which a volume would take.
-    if listed.is_empty() || !request.names_every_disk() {
+    let uncertain = !request.names_every_disk() && listed.len() >= request.least_disks();
+    if listed.is_empty() || uncertain {
         return Ok(());
     }
     raid::place(&request, &listed, image, config_drive_bytes).map(drop)

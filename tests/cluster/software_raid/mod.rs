@@ -86,6 +86,9 @@ async fn mistakes_and_an_old_ramdisk_cost_no_data() {
     world.publish("next.qcow2", "gpt");
     host.edit(with(world.image("next.qcow2"), raid(&[volume("1", ["A", "Z"])]))).await;
     host.fails("provisioning error", "the running system is kept").await;
+    host.edit(raid(&[json!({ "level": "1" }), json!({ "level": "1+0" })])).await;
+    let status = host.fails("provisioning error", "needs 4 disks of its own").await;
+    assert_eq!(status["provisioning"]["state"], "provisioned");
 }
 
 #[tokio::test]

@@ -68,6 +68,10 @@ impl<'a> Request<'a> {
         Ok(Some(Self { volumes, plain_root: hints.filter(|_| root.is_none()) }))
     }
 
+    pub fn least_disks(&self) -> usize {
+        self.volumes.iter().map(Volume::least_disks).sum::<usize>() + usize::from(self.plain_root.is_some())
+    }
+
     pub fn names_every_disk(&self) -> bool {
         self.volumes.iter().all(|volume| !volume.disks.is_empty())
     }
