@@ -22,6 +22,8 @@ use crate::controller::{ApiError, Context, call, hardware_data};
 
 /// How often a kind that cannot be listed is asked for again.
 const POLL: Duration = Duration::from_secs(10);
+/// An API server that is starting may deny for a moment that a kind exists, so it is asked again.
+const DOUBT: Duration = Duration::from_secs(5);
 const UNANSWERED_RETRY: Duration = Duration::from_secs(2);
 /// Failures to list a kind, on an API server that lists hosts, after which they stop waiting for it.
 const PATIENCE: u32 = 5;
@@ -50,6 +52,8 @@ pub async fn follow(context: &Arc<Context>, kind: Kind) {
             Ok(Access::Granted) => {
                 warned = false;
                 follower.watch().await;
+                tokio::time::sleep(DOUBT).await;
+                continue;
             }
             // The role of an earlier release has no such rule.
             Ok(Access::Denied) if !warned => {

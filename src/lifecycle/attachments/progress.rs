@@ -50,7 +50,7 @@ impl Progress {
     }
 
     pub fn may_be_present(&self) -> bool {
-        self.presence != Presence::Absent
+        self.presence != Presence::Absent || self.asked
     }
 
     /// The message, and how often in a row there was one.
@@ -68,10 +68,11 @@ impl Progress {
     }
 
     pub(super) fn ask(&mut self) {
-        self.asked = true;
-        if self.presence == Presence::Absent {
+        // A crash has lost the last answer.
+        if self.asked && self.presence == Presence::Absent {
             self.presence = Presence::Unsure;
         }
+        self.asked = true;
     }
 
     /// The last write of this pass, if its answer is what this waits for.
@@ -89,9 +90,9 @@ impl Progress {
             (self.presence, self.trouble) = (if adds { Presence::Present } else { Presence::Absent }, None);
             return;
         };
-        // Adding what is there already succeeds.
-        if adds && failure.cause == Cause::Refused {
-            self.presence = Presence::Absent;
+        // Adding what is there succeeds, unless the BMC refuses even to look.
+        if adds && matches!((self.presence, failure.cause), (Presence::Absent, Cause::Unanswered) | (Presence::Present, Cause::Refused)) {
+            self.presence = Presence::Unsure;
         }
         let count = self.trouble.as_ref().filter(|trouble| trouble.at.is_some()).map_or(0, |trouble| trouble.count);
         let message = text::line(&format!("{} failed: {failure}", effect.activity()), 400);
