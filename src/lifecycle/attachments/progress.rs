@@ -91,7 +91,12 @@ impl Progress {
             return;
         };
         // Adding what is there succeeds, unless the BMC refuses even to look.
-        if adds && matches!((self.presence, failure.cause), (Presence::Absent, Cause::Unanswered) | (Presence::Present, Cause::Refused)) {
+        if adds
+            && matches!(
+                (self.presence, failure.cause),
+                (Presence::Absent, Cause::Unanswered) | (Presence::Present, Cause::Refused)
+            )
+        {
             self.presence = Presence::Unsure;
         }
         let count = self.trouble.as_ref().filter(|trouble| trouble.at.is_some()).map_or(0, |trouble| trouble.count);
