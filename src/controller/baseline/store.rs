@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     api::BareMetalHost,
+    gate,
     identity::{ObjectName, Uid},
     kubernetes::{ApiError, call},
     lifecycle::baseline::{ACCEPT, Baseline, Order, Unreadable},
@@ -90,7 +91,7 @@ impl Slot {
 
 fn trouble(done: &str, error: ApiError) -> Trouble {
     match error {
-        ApiError::Refused(reason) => Trouble::Lasting(format!(
+        ApiError::Refused(reason) if gate::is_open() => Trouble::Lasting(format!(
             "The baseline's ConfigMap cannot be {done}: {}. Check the controller's role and the namespace's quota",
             text::line(&reason, 600)
         )),
