@@ -80,7 +80,7 @@ fn empty_spec(kind: Kind) -> Value {
     }
 }
 
-/// A write that is refused stops no host: the pass goes on as if it had been made, and it is tried again later.
+/// A write that fails stops no host: the pass goes on as if it had been made, and it is tried again later.
 pub async fn publish(pass: &mut Pass<'_>, publication: Publication) -> Result<(), Halt> {
     let (context, host, seen) = (pass.context, &pass.host, &mut pass.seen.firmware);
     let objects = seen.objects.as_mut().ok_or(Halt::Outdated)?;
@@ -200,7 +200,7 @@ pub fn is_owned(object: &DynamicObject, uid: &str) -> bool {
 
 fn tolerate<T>(result: Result<T, ApiError>) -> Result<Option<T>, Halt> {
     match result {
-        Err(ApiError::Refused(reason)) => {
+        Err(ApiError::Refused(reason) | ApiError::Unavailable(reason)) => {
             tracing::warn!(reason, "cannot write one of the host's firmware objects");
             Ok(None)
         }

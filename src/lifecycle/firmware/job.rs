@@ -11,7 +11,7 @@ use super::{
     seen, wishes,
 };
 use crate::lifecycle::{
-    self, BmcFailure, Host, baseline,
+    self, BmcFailure, Cause, Host, baseline,
     decision::{Flow, Pass, Verified},
     host::stamp,
     schedule::after,
@@ -144,6 +144,10 @@ impl Job {
     pub fn end(&self, host: &mut Host, end: End, now: Timestamp) {
         let (activity, generation, kept) = (self.activity(), host.generation, &mut host.record.firmware);
         kept.jobs.retain(|job| job != self);
+        // A server runs its jobs one after another, so the next one's time begins now.
+        kept.jobs.iter_mut().filter(|job| job.stage == Stage::Settling).for_each(|job| job.since = now);
+        // Trying at every start would hold up a host that does not need it.
+        kept.secure_boot.ours &= !matches!((&self.change, &end), (Change::SecureBoot(false), End::Failed(_)));
         if !matches!(end, End::NotBegun(_)) {
             kept.changes = kept.changes.wrapping_add(1);
         }
@@ -194,6 +198,19 @@ impl Job {
             }
         }
     }
+}
+
+/// Under `spec.disablePowerOff` no server is seen off, and a reset stands for the start.
+pub(super) fn note_reset(host: &mut Host, now: Timestamp) {
+    let staged = host.record.firmware.jobs.iter_mut().filter(|job| job.stage == Stage::AwaitsStop);
+    staged.for_each(|job| job.note_start(now));
+}
+
+pub(super) fn reset_was_refused(pass: Pass) -> bool {
+    matches!(
+        pass.seen.performed.last(),
+        Some((_, lifecycle::Effect::Restart { .. }, Err(failure))) if failure.cause != Cause::Unanswered
+    )
 }
 
 /// For a change that could not even be asked for.

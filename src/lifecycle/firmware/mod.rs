@@ -39,7 +39,7 @@ pub(super) fn warnings(host: &Host) -> Vec<String> {
 /// Before the BMC is involved, and so also for hosts that are detached, failing or being deleted.
 pub(super) fn note(pass: Pass) -> Flow {
     service::note_reset(pass)?;
-    prepare::note_refused_reset(pass)?;
+    prepare::note_reset(pass)?;
     follow::note_answer(pass)?;
     follow::note_all_clear(pass)?;
     follow::await_the_bmc(pass)

@@ -4,16 +4,20 @@ use std::ops::ControlFlow::Continue;
 
 pub use super::raid::is_pending as is_raid_pending;
 use super::{
-    job::{End, Stage},
+    job::{self, End, Stage},
     raid, survey,
     wishes::{self, Scope, Starts, Wishes},
 };
 use crate::{
     api::{ErrorType, State, names},
     lifecycle::{
-        Cause, Effect, Host, Power, PowerRequest, agent,
+        Host, Power, PowerRequest, agent,
         decision::{Flow, Pass, Retry, Verified, fail},
-        power, reboot,
+        power,
+        reboot::{
+            self,
+            restart::{Purpose, Reset},
+        },
         states::inspecting,
     },
 };
@@ -98,34 +102,22 @@ fn restart(pass: Pass, machine: &Verified) -> Flow {
     agent::dismiss(pass, machine)?;
     if pass.host.record.firmware.jobs.iter().any(|job| job.stage == Stage::AwaitsStop) {
         if pass.host.spec.disable_power_off {
-            return reset(pass, machine);
+            return reboot::restart::once(pass, machine, Purpose::Start);
         }
         power::reach(pass, machine, PowerRequest::ForceOff)?;
     }
     power::reach(pass, machine, PowerRequest::On)
 }
 
-const RESET: Effect = Effect::Restart { graceful: false };
-
-/// Sent at most once: a second could strike the work that the first has set off.
-fn reset(pass: Pass, machine: &Verified) -> Flow {
-    if let Some(Err(failure)) = pass.result_of(&RESET) {
-        return fail(ErrorType::Preparation, format!("Resetting failed: {failure}"), Retry::BackOff);
-    }
-    pass.perform(machine, RESET, "Resetting", |host| {
-        host.record.firmware.jobs.iter_mut().for_each(|job| job.note_start(pass.now));
-    })
-}
-
-/// A reset that was refused has started nothing.
-pub fn note_refused_reset(pass: Pass) -> Flow {
-    let refused = matches!(pass.result_of(&RESET), Some(Err(failure)) if failure.cause == Cause::Refused);
-    if !refused || *pass.host.state() != State::Preparing {
+/// A reset that may have been sent counts as the start: a second could strike the work that the first has set off.
+pub fn note_reset(pass: Pass) -> Flow {
+    let (host, record) = (pass.host, &pass.host.record);
+    let sent = matches!(record.reset, Some(Reset::Sent(Purpose::Start) | Reset::Accepted(Purpose::Start)));
+    if *host.state() != State::Preparing || record.firmware.jobs.is_empty() || !sent || job::reset_was_refused(pass) {
         return Continue(());
     }
-    pass.ensure(|host| {
-        for job in host.record.firmware.jobs.iter_mut().filter(|job| job.started && job.stage == Stage::Settling) {
-            (job.started, job.stage) = (false, Stage::AwaitsStop);
-        }
+    pass.advance(|host| {
+        host.record.reset = None;
+        job::note_reset(host, pass.now);
     })
 }

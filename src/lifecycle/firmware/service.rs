@@ -5,14 +5,13 @@
 use std::ops::ControlFlow::Continue;
 
 use super::{
-    job::Stage,
-    seen,
+    job, seen,
     wishes::{self, Scope, Starts, Wishes},
 };
 use crate::{
     api::ErrorType,
     lifecycle::{
-        Cause, Effect, Power,
+        Power,
         decision::{Flow, Pass, Retry, Verified, fail},
         reboot,
     },
@@ -37,17 +36,10 @@ pub fn before_reset(pass: Pass, machine: &Verified) -> Flow {
 
 /// A reset that may have been sent counts as the start that staged jobs wait for.
 pub fn note_reset(pass: Pass) -> Flow {
-    let refused = matches!(
-        pass.seen.performed.last(),
-        Some((_, Effect::Restart { .. }, Err(failure))) if failure.cause != Cause::Unanswered
-    );
-    if !pass.host.record.resetting || refused {
+    if !pass.host.record.resetting || job::reset_was_refused(pass) {
         return Continue(());
     }
-    pass.ensure(|host| {
-        let staged = host.record.firmware.jobs.iter_mut().filter(|job| job.stage == Stage::AwaitsStop);
-        staged.for_each(|job| job.note_start(pass.now));
-    })
+    pass.ensure(|host| job::note_reset(host, pass.now))
 }
 
 pub fn report(pass: Pass) -> Flow {
