@@ -84,7 +84,7 @@ pub fn must_wait(pass: Pass) -> bool {
 /// Completes "deletion waits …".
 fn duty(pass: Pass) -> Option<&'static str> {
     let (host, record) = (pass.host, &pass.host.record);
-    if record.firmware.is_at_work() || record.firmware.has_task() || record.takeover.may_have_tasks() {
+    if record.firmware.is_at_work() || record.firmware.has_task() {
         return Some("for a task of the BMC");
     }
     let installed = matches!(host.state(), State::Provisioning | State::Provisioned | State::Deprovisioning);

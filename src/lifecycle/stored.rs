@@ -75,7 +75,11 @@ impl Stored {
         };
         review_refusal(&mut host, moved);
         restore_status(&mut host, &mut defects);
-        reconcile_os(&mut host, latest_record.is_some() && !moved);
+        let has_own_record = latest_record.is_some() && !moved;
+        if has_own_record {
+            takeover::drop_outdated_os(&mut host);
+        }
+        reconcile_os(&mut host, has_own_record);
         match &latest_record {
             None => takeover::inherit(&mut host),
             Some(_) if moved => takeover::restore(&mut host),
@@ -226,6 +230,7 @@ fn review_refusal(host: &mut Host, moved: bool) {
         // These speak of another cluster's Secret, and of a request that is long over.
         record.rejected_login = None;
         record.power = None;
+        record.slot = None;
         record.forget_idle_disks();
     }
     if let Some(refusal) = record.refusal.as_mut().filter(|_| moved) {

@@ -93,6 +93,7 @@ async fn work(context: &Arc<Context>) {
     let queue = &context.attachments.queue;
     loop {
         let item = queue.take().await;
+        crate::gate::opened().await;
         let (kind, name) = &item;
         let pause = match review(context, *kind, name).await {
             Ok(()) => None,

@@ -57,10 +57,6 @@ impl Kept {
     pub fn runs_an_unknown_system(&self) -> bool {
         self.unaccounted == Some(Unaccounted::SeenRunning)
     }
-
-    pub fn may_have_tasks(&self) -> bool {
-        self.tasks.is_some()
-    }
 }
 
 /// For a host that has no record.
@@ -86,6 +82,27 @@ fn inherit_the_write(host: &mut Host) {
     if !host.spec.wanted_image().or(attempted).is_some_and(|image| image.is_live_iso()) {
         let operation = Operation::begin(&host.spec);
         host.record.operation = Some(Operation { step: Step::Disk(DiskStep::Write), ordered_again: true, ..operation });
+    }
+}
+
+/// Metal3 may have had the host since its record was written. No crash of ours leaves either of these.
+pub fn drop_outdated_os(host: &mut Host) {
+    let Some(ours) = host.record.os.as_ref().filter(|os| os.image.is_some() || os.custom_deploy.is_some()) else {
+        return;
+    };
+    let (done, history) = (&host.status.provisioning, &host.status.operation_history);
+    let outdated = match done.state {
+        State::Available => history.deprovision.end.is_some() && history.deprovision.end >= history.provision.start,
+        State::Provisioned => done
+            .image
+            .as_ref()
+            .is_some_and(|image| !image.url.is_empty() && ours.image.as_ref().is_none_or(|ours| ours.url != image.url)),
+        _ => false,
+    };
+    if outdated {
+        let record = &mut host.record;
+        (record.os, record.cleaned, record.root_disk, record.iso_mirror) = (None, None, None, None);
+        (record.os_in_doubt, record.no_loader, record.iso_by_http) = (false, false, false);
     }
 }
 
@@ -172,4 +189,16 @@ fn foreign_tasks(pass: Pass) -> Flow {
             host.warn("ServicingInterrupted", message);
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{identity::ObjectName, lifecycle::Stamped};
+
+    #[test]
+    fn its_part_of_the_record_opens_whole() {
+        let text = include_str!("../../../test-fixtures/records/v1-takeover.json");
+        let stamped = Stamped::read(text, &ObjectName::new("metal", "worker-1")).unwrap().unwrap();
+        assert_eq!(serde_json::json!(stamped), serde_json::from_str::<serde_json::Value>(text).unwrap());
+    }
 }

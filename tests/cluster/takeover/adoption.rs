@@ -148,3 +148,18 @@ async fn an_inspected_host_is_corrected_detached_and_given_to_another_system_wit
     host.reaches("provisioned").await;
     assert_eq!((contents(&bmc), boots(&bmc)), (before, starts));
 }
+
+#[tokio::test]
+async fn a_host_that_metal3_deprovisioned_between_our_turns_is_installed_again() {
+    let mut world = before_the_takeover().await;
+    let bmc = running(&world, 1).await;
+    let host = world.inherited("host", world.disk_spec(&bmc), installed(&world, &bmc)).await;
+    world.start();
+    host.reaches("provisioned").await;
+    world.kill();
+    let history = json!({ "operationHistory": { "deprovision": { "end": "2026-02-01T00:00:00Z" } } });
+    host.patch_status(with(in_state("available", &bmc), history)).await;
+    world.start();
+    host.reaches("provisioned").await;
+    disk::assert_holds(&bmc.server(0).disk(0), &world.raw("disk.qcow2"));
+}

@@ -28,9 +28,14 @@ async fn a_detached_host_is_deleted_and_comes_back_by_its_status_annotation() {
         host.create(json!({ "metadata": { "annotations": { STATUS: status.to_string() } }, "spec": spec })).await;
     host.reaches("provisioned").await;
     assert_eq!((bmc.writes(), contents(&bmc)), before);
+    (0..2).for_each(|index| disk::soil(&bmc.server(0).disk(index)));
     host.edit(json!({ "image": null })).await;
     host.reaches("available").await;
-    assert!(!disk::has_signatures(&bmc.server(0).disk(0)));
+    assert_eq!(signed(&bmc), [false, false]);
+    host.edit(world.image("disk.qcow2")).await;
+    host.reaches("provisioned").await;
+    disk::assert_holds(&bmc.server(0).disk(0), &world.raw("disk.qcow2"));
+    assert!(!signed(&bmc)[1]);
 }
 
 #[tokio::test]
