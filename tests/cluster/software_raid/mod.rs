@@ -68,6 +68,7 @@ async fn mistakes_and_an_old_ramdisk_cost_no_data() {
     bmc.server(0).set_agent(AgentFault::None);
     host.edit(json!({ "online": false })).await;
     host.reaches("available").await;
+    host.shows_power(false).await;
     host.edit(json!({ "online": true })).await;
     host.fails("provisioning error", "matches no disk").await;
     for (volumes, words) in [
