@@ -60,7 +60,7 @@ async fn a_failed_or_partial_read_is_no_difference_and_one_that_hangs_holds_noth
 
     let everything = "BIOS, disks, NICs, CPUs, memory";
     for (code, path, parts) in
-        [(403, "Bay1", "disks"), (404, "Bay1", "disks"), (404, "CPU2", "CPUs"), (500, "Storage/", everything)]
+        [(403, "Bay1", "disks"), (404, "Bay1", "disks"), (404, "CPU2", "CPUs"), (502, "Storage/", everything)]
     {
         bmc.inject(Fault::new(Effect::Status { code, retry_after: None }).path(path));
         let message = format!("Not compared, as the BMC did not show them whole: {parts}");

@@ -11,7 +11,8 @@ async fn maintenance_of_one_host_leaves_the_others_alone_across_restarts() {
     let bmc = world.chassis(1..=4, Behaviour::default()).await;
     let mut hosts = Vec::new();
     for (index, name) in ["serviced", "drifted", "tampered", "untouched"].into_iter().enumerate() {
-        let spec = json!({ "online": true, "bmc": { "address": bmc.address(index), "credentialsName": "bmc" } });
+        let details = json!({ "address": bmc.address(index), "credentialsName": "bmc" });
+        let spec = json!({ "online": true, "externallyProvisioned": true, "bmc": details });
         hosts.push(world.create(name, spec).await);
     }
     join_all(hosts.iter().map(is_unchanged)).await;
@@ -67,7 +68,7 @@ async fn our_own_update_and_a_new_mainboard_are_no_drift_and_hide_no_pulled_disk
     if components.try_create(updates.clone()).await.is_err() {
         components.patch(updates).await;
     }
-    eventually("a flash", async || bmc.running_tasks() == 1).await;
+    eventually("a flash", async || host.record().await["firmware"]["jobs"][0]["stage"] == "running").await;
     server.pull_drive(1);
     world.restart();
     bmc.release_tasks();
