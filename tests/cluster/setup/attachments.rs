@@ -12,7 +12,7 @@ use crate::support::json;
 
 #[tokio::test]
 async fn a_data_image_and_the_cd_to_boot_leave_each_other_alone() {
-    join_all(["idrac9-7", "ilo5", "lenovo-xcc", "supermicro-x12", "huawei-ibmc", "renaming"].map(async |name| {
+    join_all(["idrac9-7", "ilo5", "lenovo-xcc", "supermicro-x12", "nvidia-dgx", "renaming"].map(async |name| {
         let rig = Rig::start(name, |spec| {
             Profile::named(name).unwrap().apply(spec);
             spec.behaviour.data_slot = true;
