@@ -51,6 +51,7 @@ pub(super) fn hold(pass: Pass, machine: &Verified) -> Flow {
     if pass.host.deleted {
         return prepare::wind_up(pass, machine);
     }
+    survey::adopt(pass)?;
     secure_boot::note(pass, machine)?;
     service::before_reset(pass, machine)?;
     prepare::enter_if_wanted(pass, machine)

@@ -135,7 +135,7 @@ impl<T> Paired<T> {
 }
 
 impl Seen {
-    /// A cluster with none of the kinds, and a BMC with none of the features.
+    /// A cluster with none of the kinds.
     #[cfg(test)]
     pub fn nothing_there() -> Self {
         Self { objects: Some(Objects::default()), ..Self::default() }

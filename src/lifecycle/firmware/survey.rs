@@ -42,7 +42,13 @@ pub fn when_due(pass: Pass, machine: &Verified) -> Flow {
     if wishes.is_unchecked() || (!clock.resting && (outdated || (routine && has_its_turn(pass)?))) {
         now(pass, machine)?;
     }
-    if objects.lack_an_owner && !clock.resting { seen::need(Need::Adopt) } else { Continue(()) }
+    Continue(())
+}
+
+/// In every state, so that the objects go with a host that never comes to rest.
+pub fn adopt(pass: Pass) -> Flow {
+    let objects = seen::objects(pass)?;
+    if objects.lack_an_owner && !objects.clock.resting { seen::need(Need::Adopt) } else { Continue(()) }
 }
 
 fn has_its_turn(pass: Pass) -> Flow<bool> {
