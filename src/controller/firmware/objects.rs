@@ -200,6 +200,8 @@ pub fn is_owned(object: &DynamicObject, uid: &str) -> bool {
 
 fn tolerate<T>(result: Result<T, ApiError>) -> Result<Option<T>, Halt> {
     match result {
+        // As in a dry run, where no write is meant to get through.
+        Err(ApiError::Refused(_)) if !crate::gate::is_open() => Ok(None),
         Err(ApiError::Refused(reason) | ApiError::Unavailable(reason)) => {
             tracing::warn!(reason, "cannot write one of the host's firmware objects");
             Ok(None)
