@@ -9,7 +9,7 @@ use crate::{
     lifecycle::{
         CdTarget, Decision, Effect, Host, Power, agent, cd,
         decision::{Flow, Pass, Retry, Verified, fail},
-        power, rules,
+        power, reboot, rules,
     },
 };
 
@@ -38,7 +38,11 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     agent::dismiss(pass, machine)?;
     // Some BMCs keep an override for one boot only. An ISO that ejected itself, as installers do, stays out.
     let about_to_start = host.spec.online && machine.reading.power == Power::Off && host.record.power.is_none();
-    if about_to_start && host.record.runs_from_cd() {
+    let about_to_reset = host.spec.disable_power_off
+        && machine.reading.power != Power::Off
+        && !host.record.resetting
+        && reboot::Request::of(host).is_some_and(|request| request.hold.is_none());
+    if (about_to_start || about_to_reset) && host.record.runs_from_cd() {
         boot_the_iso_again(pass, machine)?;
     }
     power::follow_online(pass, machine)?;

@@ -52,6 +52,15 @@ fn a_live_iso_is_started_by_one_reset_or_else_shown_as_in_doubt() {
 }
 
 #[test]
+fn a_reboot_starts_the_iso_again_where_the_override_lasted_one_boot() {
+    let mut bench = flagged(live_iso::provisioned());
+    bench.server.boots_from_cd = false;
+    bench.edit(json!({ "metadata": { "annotations": { "reboot.metal3.io": "" } } }));
+    bench.run_for(5);
+    assert_eq!((bench.server.restarts, bench.server.cd_boots, bench.server.requests.len()), (1, 1, 0));
+}
+
+#[test]
 fn a_disk_image_takes_one_reset_for_the_agent_and_one_for_the_disk() {
     with_crashes(
         || flagged(disk_image::bench()),
