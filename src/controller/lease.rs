@@ -21,6 +21,8 @@ use crate::{kubernetes, text};
 const NAME: &str = "baremetal-operator";
 /// That of Metal3's library.
 const USUAL_DURATION_SECONDS: i32 = 15;
+/// A Lease that seems to have been renewed this lately is watched for a whole term before it counts as expired.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(2);
 const POLL: Duration = Duration::from_secs(1);
 /// The role may be brought up to date while we run.
 const DENIED_POLL: Duration = Duration::from_secs(60);
@@ -93,6 +95,13 @@ impl Metal3Lease {
 
     pub async fn until_held(&mut self) {
         loop {
+            // A watcher would log each refusal.
+            while let Err(ApiError::Refused(_)) =
+                call(self.api().list(&ListParams::default().fields(&selector()))).await
+            {
+                self.tell_denial();
+                sleep(DENIED_POLL).await;
+            }
             let config = Config::default().fields(&selector());
             let mut events = pin!(watcher(self.api(), config).default_backoff());
             while let Some(event) = events.next().await {
@@ -132,11 +141,11 @@ impl Metal3Lease {
         let (namespace, spec) = (lease.namespace().unwrap_or_default(), lease.spec.clone().unwrap_or_default());
         let created = lease.creation_timestamp().map(|time| time.0);
         let renewed = spec.renew_time.or(spec.acquire_time).map(|time| time.0).or(created).unwrap_or(now);
-        let seen_renewed = self.terms.get(&namespace).and_then(|earlier| match renewed.cmp(&earlier.renewed) {
-            std::cmp::Ordering::Greater => Some(now),
-            std::cmp::Ordering::Equal => earlier.seen_renewed,
-            std::cmp::Ordering::Less => None,
-        });
+        let seen_renewed = match self.terms.get(&namespace) {
+            None => (now.duration_since(renewed) < CLOCK_SKEW).then_some(now),
+            Some(earlier) if renewed > earlier.renewed => Some(now),
+            Some(earlier) => earlier.seen_renewed.filter(|_| renewed == earlier.renewed),
+        };
         let seconds = spec.lease_duration_seconds.unwrap_or(USUAL_DURATION_SECONDS);
         let term = Term {
             lease: lease.object_ref(&()),

@@ -284,6 +284,8 @@ fn reconcile_os(host: &mut Host, has_own_record: bool) {
             let from_cd = image.as_ref().is_some_and(|image| image.is_live_iso());
             let custom_deploy = provisioning.custom_deploy.clone().filter(|deploy| !deploy.method.is_empty());
             host.record.os = Some(Os { image, custom_deploy, from_cd, ..Os::default() });
+            // Somebody else installed this system, and perhaps not on the disk that we last wrote.
+            (host.record.root_disk, host.record.cleaned, host.record.operation) = (None, None, None);
         }
         _ => {}
     }

@@ -67,7 +67,11 @@ pub fn inherit(host: &mut Host) {
     match host.state() {
         State::New => host.record.takeover.unaccounted = Some(Unaccounted::Unread),
         State::Registering if had_an_image => host.record.takeover.unaccounted = Some(Unaccounted::Unread),
-        State::Preparing => host.record.takeover.tasks = Some(ForeignTasks::default()),
+        State::Preparing => {
+            host.record.takeover.tasks = Some(ForeignTasks::default());
+            // The status may show volumes that were only ordered. Those that exist are kept.
+            host.status.provisioning.raid.iter_mut().for_each(|raid| raid.hardware_volumes = None);
+        }
         State::Provisioned | State::ExternallyProvisioned if serviced => {
             host.record.takeover.tasks = Some(ForeignTasks::default());
         }
@@ -110,10 +114,13 @@ pub fn drop_outdated_os(host: &mut Host) {
 pub fn restore(host: &mut Host) {
     let record = &mut host.record;
     let inspecting = record.agent.is_some() || record.setback.is_some() || record.stranger.is_some();
-    record.takeover.was_inspected |= host.status.provisioning.state == State::New
-        && record.claim.is_some()
-        && !record.takeover.is_unaccounted()
-        && (record.operation.is_some() || !inspecting);
+    if host.status.provisioning.state != State::New {
+        return;
+    }
+    record.takeover.was_inspected |=
+        record.claim.is_some() && !record.takeover.is_unaccounted() && (record.operation.is_some() || !inspecting);
+    // The installation may have been finished since the host was saved.
+    record.takeover.unaccounted.get_or_insert(Unaccounted::Unread);
 }
 
 /// For every version, with the state that is stored: a crash must not find these gone and the host still registering.
@@ -140,10 +147,10 @@ fn unknown_system(pass: Pass, machine: &Verified) -> Flow {
         Some(Unaccounted::Unread) => note((machine.reading.power != Power::Off).then_some(Unaccounted::SeenRunning)),
         Some(Unaccounted::SeenRunning) => {
             let message = format!(
-                "the host came with a consumer and an image but no status or record, and its server was running, so it \
-                 is left alone. To keep what runs there, set spec.externallyProvisioned to true (and to false again, \
-                 for provisioned), or add the annotation {}. To install it anew, remove spec.consumerRef, or remove \
-                 the image and set it again",
+                "the host came with a consumer and an image, but nothing shows that the image was installed. Its server \
+                 was running, so it is left alone. To keep what runs there, set spec.externallyProvisioned to true (and \
+                 to false again, for provisioned), or add the annotation {}. To install it anew, remove \
+                 spec.consumerRef, or remove the image and set it again",
                 names::STATUS
             );
             fail(ErrorType::Registration, message, Retry::OnChange)

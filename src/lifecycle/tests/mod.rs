@@ -166,6 +166,7 @@ impl Bench {
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
                 Decision::Observe(Need::IsoMirror { .. }) => seen.iso_mirror = Some(Ok(None)),
                 Decision::Observe(Need::Firmware(_)) => seen.firmware = firmware::Seen::nothing_there(),
+                Decision::Observe(Need::RunningTasks) => seen.tasks_running = Some(Ok(false)),
                 Decision::Observe(Need::Cached { .. }) => seen.cached = Some(true),
                 Decision::Observe(Need::RunningTasks) => seen.tasks_running = Some(Ok(false)),
                 Decision::Observe(Need::ConfigDrive) => seen.config_drive = Some(Ok(1)),

@@ -9,31 +9,35 @@ const WAITS: &str = "set spec.externallyProvisioned to true";
 #[tokio::test]
 async fn the_state_is_rebuilt_from_the_record_and_nothing_is_inspected_or_installed() {
     let mut world = before_the_takeover().await;
-    let (idle, busy) = (running(&world, 1).await, running(&world, 2).await);
+    let (idle, busy, early) = (running(&world, 1).await, running(&world, 2).await, running(&world, 3).await);
     // The record keeps no copy of an inventory that the BMC could tell again.
     let plain = with(in_state("available", &idle), json!({ "hardware": { "hostname": null } }));
     let claimed = with(world.disk_spec(&busy), json!({ "consumerRef": { "name": "node" }, "bootMode": "legacy" }));
     let hosts = [
         (world.inherited("idle", online(&idle), plain).await, "available"),
         (world.inherited("busy", claimed, installed(&world, &busy)).await, "provisioned"),
+        (world.inherited("early", online(&early), in_state("available", &early)).await, "available"),
     ];
     world.start();
     for (host, state) in &hosts {
         host.reaches(state).await;
     }
     world.kill();
+    // Saved when it had just been claimed, and perhaps installed since.
+    hosts[2].0.edit(with(world.image("disk.qcow2"), json!({ "consumerRef": { "name": "other" } }))).await;
     for (host, _) in &hosts {
         let saved = host.export().await;
         host.force_delete().await;
         host.clone().create(saved).await;
     }
     world.start();
-    for (host, state) in &hosts {
+    hosts[2].0.fails("registration error", WAITS).await;
+    for (host, state) in &hosts[..2] {
         host.reaches(state).await;
         host.until("an inventory", |host| host["status"]["hardware"]["nics"][0]["mac"].is_string()).await;
     }
     assert_eq!(hosts[1].0.status().await["provisioning"]["bootMode"], "legacy");
-    assert_eq!((idle.writes(), busy.writes()), (0, 0));
+    assert_eq!([&idle, &busy, &early].map(Bmc::writes), [0; 3]);
 }
 
 #[tokio::test]
