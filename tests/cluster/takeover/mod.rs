@@ -35,7 +35,7 @@ fn in_state(state: &str, bmc: &Bmc) -> Value {
             "raid": { "softwareRAIDVolumes": [] },
         },
         "hardware": { "hostname": "from-metal3", "nics": [{ "name": "eno1", "mac": mac(bmc) }] },
-        "operationHistory": { "register": { "start": "2026-01-01T00:00:00Z" }, "deprovision": {} },
+        "operationHistory": { "register": { "start": "2026-01-01T00:00:00Z" } },
     })
 }
 
