@@ -131,7 +131,7 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
     if job.stage == Stage::AwaitsStart {
         return Continue(());
     }
-    if job.stage == Stage::Unseen && !job.accepted {
+    if job.stage == Stage::Unseen {
         look_for_the_task(pass, job)?;
     }
     if !scheduled && let Some(version) = effect(pass, machine, job)? {
@@ -161,10 +161,19 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
 
 /// Continues if the BMC shows no task that could be this job's. The only new one may be another's, but then ours is over.
 fn look_for_the_task(pass: Pass, job: &Job) -> Flow {
-    let Ok(open) = seen::open_tasks(pass)? else { return Continue(()) };
+    let open = match seen::open_tasks(pass)? {
+        Ok(open) => open,
+        Err(failure) if failure.cause == Cause::Refused => return Continue(()),
+        Err(failure) => return wait(pass, job, &format!("the BMC's tasks cannot be read: {failure}"), TASK_LIMIT),
+    };
     let known = |link: &&String| job.other_tasks.contains(link) || job.task.as_ref() == Some(link);
     match open.iter().filter(|link| !known(link)).collect::<Vec<_>>().as_slice() {
         [] => Continue(()),
+        // Ours has vanished. It may go on as one of these, or unseen, so their end proves nothing.
+        links if job.accepted => links.iter().take(16).try_for_each(|link| match seen::task(pass, link)? {
+            Ok(TaskState::Running { .. }) | Err(_) => hold_on(pass, job, "the BMC has a task that may be this one"),
+            Ok(_) => Continue(()),
+        }),
         [link] => pass.advance(|host| {
             change(host, job, |job| {
                 job.other_tasks.extend(job.task.replace((*link).clone()));

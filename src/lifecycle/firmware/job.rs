@@ -157,7 +157,15 @@ impl Job {
             (Change::Flash { component, url }, End::Done(version)) => {
                 kept.flashes.insert(component.clone(), flash(url, FlashResult::Version(version.into())));
                 let before = self.before.first().map_or("", String::as_str);
-                host.announce("FirmwareUpdated", format!("Flashed {component}: {before} → {version}"));
+                if before == version {
+                    let message = format!(
+                        "The BMC reports {component} as flashed, but the version is still {version}; if the image holds \
+                         another, the BMC may need a restart"
+                    );
+                    host.warn("FirmwareUnchanged", message);
+                } else {
+                    host.announce("FirmwareUpdated", format!("Flashed {component}: {before} → {version}"));
+                }
             }
             (Change::Flash { component, url }, End::Failed(cause)) => {
                 let message = format!(

@@ -82,7 +82,9 @@ pub fn wind_up(pass: Pass, machine: &Verified) -> Flow {
     let Some(job) = host.record.firmware.jobs.first() else { return Continue(()) };
     let is_ours = match host.state() {
         State::Preparing => true,
-        State::Provisioned => machine.reading.power == Power::Off && !host.spec.externally_provisioned,
+        State::Provisioned => {
+            machine.reading.power == Power::Off && host.spec.online && !host.spec.externally_provisioned
+        }
         _ => false,
     };
     if is_ours && reboot::Request::of(host).is_none() {
@@ -99,8 +101,13 @@ fn restart(pass: Pass, machine: &Verified) -> Flow {
         let message = format!("preparing waits, because the annotation {hold} holds the server off; remove it");
         return fail(ErrorType::Preparation, message, Retry::OnChange);
     }
+    let must_stop = pass.host.record.firmware.jobs.iter().any(|job| job.stage == Stage::AwaitsStop);
+    if must_stop && pass.host.spec.disable_power_off {
+        // A reset of its own would set off what is staged, and ours would strike that.
+        pass.ensure(agent::end_boot)?;
+    }
     agent::dismiss(pass, machine)?;
-    if pass.host.record.firmware.jobs.iter().any(|job| job.stage == Stage::AwaitsStop) {
+    if must_stop {
         if pass.host.spec.disable_power_off {
             return reboot::restart::once(pass, machine, Purpose::Start);
         }
@@ -111,13 +118,16 @@ fn restart(pass: Pass, machine: &Verified) -> Flow {
 
 /// A reset that may have been sent counts as the start: a second could strike the work that the first has set off.
 pub fn note_reset(pass: Pass) -> Flow {
-    let (host, record) = (pass.host, &pass.host.record);
+    let record = &pass.host.record;
     let sent = matches!(record.reset, Some(Reset::Sent(Purpose::Start) | Reset::Accepted(Purpose::Start)));
-    if *host.state() != State::Preparing || record.firmware.jobs.is_empty() || !sent || job::reset_was_refused(pass) {
+    if record.firmware.jobs.is_empty() || !sent || job::reset_was_refused(pass) {
         return Continue(());
     }
-    pass.advance(|host| {
-        host.record.reset = None;
+    pass.ensure(|host| {
+        // In other states it belongs to the work that has sent it.
+        if *host.state() == State::Preparing {
+            host.record.reset = None;
+        }
         job::note_reset(host, pass.now);
     })
 }
