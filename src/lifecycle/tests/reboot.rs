@@ -30,7 +30,7 @@ fn a_crash_neither_loses_a_reboot_nor_repeats_it() {
 #[test]
 fn a_reset_is_sent_once_or_else_reported_as_in_doubt() {
     for crash_after in 1..8 {
-        let mut bench = annotated(provisioned(), json!({ PLAIN: "" }));
+        let mut bench = annotated(disk_image::installed(), json!({ PLAIN: "" }));
         bench.edit(json!({ "spec": { "disablePowerOff": true } }));
         bench.fuse = Some(crash_after);
         bench.run_for(600);
