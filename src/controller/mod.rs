@@ -43,7 +43,6 @@ use crate::{
 
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
 
-#[allow(dead_code)] // SKELETON
 struct Context {
     attachments: attachments::Memory,
     baseline: baseline::Memory,
