@@ -168,7 +168,6 @@ impl Bench {
                 Decision::Observe(Need::Firmware(_)) => seen.firmware = firmware::Seen::nothing_there(),
                 Decision::Observe(Need::RunningTasks) => seen.tasks_running = Some(Ok(false)),
                 Decision::Observe(Need::Cached { .. }) => seen.cached = Some(true),
-                Decision::Observe(Need::RunningTasks) => seen.tasks_running = Some(Ok(false)),
                 Decision::Observe(Need::ConfigDrive) => seen.config_drive = Some(Ok(1)),
                 Decision::Observe(Need::Image { image, .. }) => {
                     let packed = PackedImage { id: "i".into(), disk_bytes: 1, data_bytes: 1, sector_bytes: None };
