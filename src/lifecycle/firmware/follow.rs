@@ -26,6 +26,8 @@ const ALL_CLEAR: &str = "rackwright.dev/no-firmware-task";
 /// Until a flash that cannot be seen is an error. A new task may not show at once.
 const DOUBT: SignedDuration = SignedDuration::from_secs(5);
 const TASK_LIMIT: SignedDuration = SignedDuration::from_hours(3);
+/// Each note of a running task is a write.
+const NOTE_EVERY: SignedDuration = SignedDuration::from_mins(1);
 /// How long a flash that cannot be seen is taken to last.
 const UNSEEN_FLASH: SignedDuration = SignedDuration::from_mins(20);
 /// The same for other changes; also how long a volume gets to show before the server is restarted for it.
@@ -69,7 +71,7 @@ pub fn note_all_clear(pass: Pass) -> Flow {
                 job.other_tasks.push(task);
                 (job.stage, job.accepted) = (Stage::Unseen, false);
             }
-            job.since = after(pass.now, -TASK_LIMIT);
+            (job.since, job.successor_seen, job.all_clear) = (after(pass.now, -TASK_LIMIT), None, true);
         }
     })
 }
@@ -131,7 +133,7 @@ fn follow_effect(pass: Pass, machine: &Verified, job: &Job, scheduled: bool) -> 
     if job.stage == Stage::AwaitsStart {
         return Continue(());
     }
-    if job.stage == Stage::Unseen {
+    if job.stage == Stage::Unseen && !job.all_clear {
         look_for_the_task(pass, job)?;
     }
     if !scheduled && let Some(version) = effect(pass, machine, job)? {
@@ -171,7 +173,12 @@ fn look_for_the_task(pass: Pass, job: &Job) -> Flow {
         [] => Continue(()),
         // Ours has vanished. It may go on as one of these, or unseen, so their end proves nothing.
         links if job.accepted => links.iter().take(16).try_for_each(|link| match seen::task(pass, link)? {
-            Ok(TaskState::Running { .. }) | Err(_) => hold_on(pass, job, "the BMC has a task that may be this one"),
+            Ok(TaskState::Running { .. }) | Err(_) => {
+                if job.successor_seen.is_none_or(|seen| pass.now >= after(seen, NOTE_EVERY)) {
+                    return pass.advance(|host| change(host, job, |job| job.successor_seen = Some(pass.now)));
+                }
+                hold_on(pass, job, "the BMC has a task that may be this one")
+            }
             Ok(_) => Continue(()),
         }),
         [link] => pass.advance(|host| {
@@ -193,6 +200,10 @@ fn unseen(pass: Pass, machine: &Verified, job: &Job) -> Flow {
         return move_on(pass, job, Stage::AwaitsStop);
     }
     let limit = if job.flashes().is_some() || job.started { UNSEEN_FLASH } else { SHORT_WAIT };
+    let limit = limit
+        + job
+            .successor_seen
+            .map_or(SignedDuration::ZERO, |seen| seen.duration_since(job.since).max(SignedDuration::ZERO));
     let progress = "the BMC shows no task for it, and may be at work";
     let deadline = after(job.since, limit);
     // A BMC that restarts with its new firmware forgets its tasks.

@@ -46,6 +46,12 @@ pub(super) struct Job {
     /// The server has been started for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub started: bool,
+    /// When a task that may have taken the place of ours was last seen running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successor_seen: Option<Timestamp>,
+    /// The user has said that none of the BMC's tasks is this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub all_clear: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +93,8 @@ impl Job {
             task: None,
             accepted: false,
             started: false,
+            successor_seen: None,
+            all_clear: false,
         })
     }
 

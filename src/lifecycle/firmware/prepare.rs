@@ -13,6 +13,7 @@ use crate::{
     lifecycle::{
         Host, Power, PowerRequest, agent,
         decision::{Flow, Pass, Retry, Verified, fail},
+        disks::cleaning,
         power,
         reboot::{
             self,
@@ -83,7 +84,8 @@ pub fn wind_up(pass: Pass, machine: &Verified) -> Flow {
     let is_ours = match host.state() {
         State::Preparing => true,
         State::Provisioned => {
-            machine.reading.power == Power::Off && host.spec.online && !host.spec.externally_provisioned
+            let will_be_started = host.spec.online || cleaning::is_owed(host, &pass.seen.site);
+            machine.reading.power == Power::Off && will_be_started && !host.spec.externally_provisioned
         }
         _ => false,
     };

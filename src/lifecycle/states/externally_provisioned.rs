@@ -9,7 +9,11 @@ use crate::{
     lifecycle::{
         Host, agent,
         decision::{Flow, Pass, Verified},
-        power, reboot,
+        power,
+        reboot::{
+            self,
+            restart::{Purpose, Reset},
+        },
         record::{Os, Step},
     },
 };
@@ -35,6 +39,7 @@ pub fn enter(host: &mut Host, now: Timestamp) {
     host.record.forget_idle_disks();
     host.record.os = Some(Os { from_cd, ..Os::default() });
     host.record.power = None;
+    host.record.reset.take_if(|reset| matches!(reset, Reset::Sent(Purpose::Start) | Reset::Accepted(Purpose::Start)));
     host.forget_failed_attempts();
     host.enter(State::ExternallyProvisioned, now);
 }

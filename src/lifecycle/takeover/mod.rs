@@ -30,6 +30,9 @@ pub struct Kept {
     pub was_inspected: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tasks: Option<ForeignTasks>,
+    /// The generation at which the host came in `preparing`, when its status may show volumes that were only ordered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raid_in_doubt: Option<i64>,
 }
 
 /// The host came with a consumer and an image, and nothing that says whether the image was ever installed.
@@ -69,8 +72,9 @@ pub fn inherit(host: &mut Host) {
         State::Registering if had_an_image => host.record.takeover.unaccounted = Some(Unaccounted::Unread),
         State::Preparing => {
             host.record.takeover.tasks = Some(ForeignTasks::default());
-            // The status may show volumes that were only ordered. Those that exist are kept.
-            host.status.provisioning.raid.iter_mut().for_each(|raid| raid.hardware_volumes = None);
+            let [asked, shown] =
+                [&host.spec.raid, &host.status.provisioning.raid].map(|raid| raid.as_ref()?.hardware_volumes.as_ref());
+            host.record.takeover.raid_in_doubt = (asked.is_some() && asked == shown).then_some(host.generation);
         }
         State::Provisioned | State::ExternallyProvisioned if serviced => {
             host.record.takeover.tasks = Some(ForeignTasks::default());
@@ -127,7 +131,9 @@ pub fn restore(host: &mut Host) {
 pub fn review(host: &mut Host) {
     let registered = host.state().is_past_registering();
     let in_use = !host.consumer().is_empty() && host.spec.wants_provisioning() && !host.spec.externally_provisioned;
+    let preparing = *host.state() == State::Preparing;
     let kept = &mut host.record.takeover;
+    kept.raid_in_doubt.take_if(|_| !preparing);
     kept.unaccounted.take_if(|_| registered || !in_use);
     kept.was_inspected &= !registered;
     // So that the BMC is asked for it.

@@ -84,3 +84,18 @@ async fn our_own_update_and_a_new_mainboard_are_no_drift_and_hide_no_pulled_disk
     has_drifted(&host, "disk RWD0000001-1 is gone").await;
     assert_eq!(events(&host, "Warning Drifted").await, 1);
 }
+
+#[tokio::test]
+async fn our_own_raid_change_is_no_drift_and_hides_no_downgrade() {
+    let world = world().await;
+    let bmc = world.bmc_with(1, |bmc| bmc.servers[0].raid = true).await;
+    let host = world.create("host", with(spec(&bmc), json!({ "online": true }))).await;
+    is_unchanged(&host).await;
+    bmc.hold_tasks();
+    host.edit(json!({ "raid": { "hardwareRAIDVolumes": [{ "level": "0", "numberOfPhysicalDisks": 1 }] } })).await;
+    eventually("the volume's task", async || bmc.running_tasks() == 1).await;
+    bmc.server(0).set_firmware("bios", "1.0");
+    bmc.release_tasks();
+    has_drifted(&host, "BIOS 1.4.2 → 1.0").await;
+    assert_eq!((bmc.server(0).volumes().len(), events(&host, "Warning Drifted").await), (1, 1));
+}

@@ -94,3 +94,24 @@ async fn nothing_cuts_the_power_during_a_flash() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_settings_job_outlives_a_restart_with_the_power_left_alone() {
+    let mut world = World::new().await;
+    let bmc = bmc(&world, 1, true).await;
+    let host = world.available("host", &bmc).await;
+    let (server, settings) = (bmc.server(0), settings(&world, "host"));
+    applied(&settings).await;
+    bmc.hold_tasks();
+    settings.edit(json!({ "settings": { "BootDelay": 9 } })).await;
+    eventually("the job running", async || server.powered_on() && bmc.running_tasks() == 1).await;
+    let writes = bmc.writes();
+    world.restart();
+    host.is_busy("Changing BIOS settings").await;
+    a_while().await;
+    assert_eq!(bmc.writes(), writes);
+    bmc.release_tasks();
+    applied(&settings).await;
+    host.reaches("available").await;
+    assert_eq!((server.bios_setting("BootDelay"), server.interrupted_tasks()), (json!(9), 0));
+}

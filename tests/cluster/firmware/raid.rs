@@ -104,3 +104,19 @@ async fn what_metal3_has_done_is_not_done_again() {
     host.reaches("available").await;
     assert_eq!((names(&bmc), bmc.writes()), (vec!["old".into()], 0));
 }
+
+#[tokio::test]
+async fn raid_that_metal3_may_have_left_half_done_is_checked_and_not_erased_without_an_edit() {
+    let mut world = World::stopped().await;
+    let bmc = server(&world, 1, false).await;
+    let raid = volumes(json!([{ "level": "1", "name": "theirs" }]));
+    let status = json!({ "poweredOn": false, "provisioning": with(json!({ "state": "preparing" }), raid.clone()) });
+    let host = world.inherited("host", with(spec(&bmc), raid), status).await;
+    world.start();
+    host.fails("preparation error", "Any edit to the spec allows that").await;
+    assert_eq!((names(&bmc), bmc.writes()), (vec!["old".into()], 0));
+    world.restart();
+    host.edit(json!({ "description": "go on" })).await;
+    host.reaches("available").await;
+    assert_eq!(names(&bmc), ["theirs"]);
+}

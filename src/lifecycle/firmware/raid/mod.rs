@@ -26,6 +26,7 @@ use crate::{
 
 fn wanted(host: &Host) -> Option<&Vec<HardwareRaidVolume>> {
     let applied = host.status.provisioning.raid.as_ref().and_then(|raid| raid.hardware_volumes.as_ref());
+    let applied = applied.filter(|_| host.record.takeover.raid_in_doubt.is_none());
     host.spec.raid.as_ref()?.hardware_volumes.as_ref().filter(|volumes| Some(*volumes) != applied)
 }
 
@@ -55,10 +56,17 @@ pub fn begin_next(pass: Pass, machine: &Verified) -> Flow {
         Ok(plan) => plan,
         Err(fault) => return refuse(&fault),
     };
+    if !plan.delete.is_empty() && pass.host.record.takeover.raid_in_doubt == Some(pass.host.generation) {
+        let losses = plan.losses();
+        return refuse(&format!(
+            "Metal3 left other volumes than it asks for, and making them anew erases {losses}. Any edit to the spec allows that; remove the list to keep them"
+        ));
+    }
     let deletion = plan.delete.first().map(|volume| Change::DeleteVolume { link: volume.link.clone() });
     let Some(change) = deletion.or_else(|| plan.create.first().map(|volume| volume.change())) else {
         return pass.advance(|host| {
             host.status.provisioning.raid.get_or_insert_default().hardware_volumes = Some(wanted.clone());
+            host.record.takeover.raid_in_doubt = None;
             host.record.firmware.root_volume = plan.first.map(|it| RootVolume { wwn: it.wwn.clone(), bytes: it.bytes });
         });
     };
