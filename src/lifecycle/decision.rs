@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{BmcFailure, CdTarget, Host, Observed, Reading};
+use super::{BmcFailure, CdTarget, Host, Observed, Reading, attachments, baseline, firmware};
 use crate::{
     api::{BootMode, ErrorType, Image, State},
     identity::BmcAddress,
@@ -48,6 +48,8 @@ pub enum Outcome {
         since: Timestamp,
         deadline: Timestamp,
     },
+    /// Waits for a provisioning slot, and is woken when it gets one.
+    Delayed,
     Fail(Failure),
     Unmanaged,
     Detached,
@@ -79,6 +81,9 @@ pub enum Retry {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
+    Attachments(attachments::Need),
+    Baseline(baseline::Need),
+    Firmware(firmware::Need),
     Addresses(BmcAddress),
     Secret,
     /// Protect the Secret from deletion while hosts use it.
@@ -87,6 +92,8 @@ pub enum Need {
     Inventory {
         system: String,
     },
+    /// Whether the BMC is at work on any task, whoever began it.
+    RunningTasks,
     /// Whether the Secret with the ramdisk's network settings is usable.
     BootNetwork,
     /// Make the config drive, or what CoreOS gets in its place, and keep it for the order.
@@ -122,6 +129,8 @@ pub enum Query {
 /// A write to the BMC. Each reads first, and does nothing if the work is already done.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    Attachments(attachments::Effect),
+    Firmware(firmware::Effect),
     Power(PowerRequest),
     /// The exception: it cannot tell whether it has been done.
     Restart {

@@ -6,11 +6,14 @@
 
 mod access;
 mod agent;
+pub mod attachments;
+pub mod baseline;
 mod cd;
 mod conditions;
 mod decision;
 mod deletion;
 mod disks;
+pub mod firmware;
 mod guards;
 mod host;
 mod inventory;
@@ -22,12 +25,16 @@ mod record;
 mod refusal;
 mod release;
 mod report;
+mod rules;
 mod schedule;
 mod setback;
+pub mod setup;
 mod site;
+pub mod slots;
 mod standing;
 mod states;
 mod stored;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod warnings;
@@ -48,8 +55,9 @@ pub use observed::{
 pub use record::Stamped;
 pub use report::{conclude, in_progress, record_refused};
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
-pub use site::{Ramdisk, Site};
+pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;
+pub use takeover::{Ending, Forecast, Impact};
 
 use crate::api::State;
 
@@ -77,6 +85,9 @@ fn step(pass: Pass) -> Flow {
     guards::paused(pass)?;
     guards::said_to_run(pass)?;
     guards::readable(pass)?;
+    attachments::note(pass)?;
+    firmware::note(pass)?;
+    baseline::note(pass)?;
     deletion::begin(pass)?;
     inventory::import(pass)?;
     reboot::note(pass)?;
@@ -87,10 +98,14 @@ fn step(pass: Pass) -> Flow {
     states::provisioned::note_consumer(pass)?;
     power::note_acceptance(pass)?;
     let machine = access::verify(pass)?;
+    takeover::hold(pass, &machine)?;
+    firmware::hold(pass, &machine)?;
+    attachments::tend(pass, &machine)?;
+    rules::check(pass, &machine)?;
     states::externally_provisioned::take_over(pass)?;
     reboot::interrupt_work(pass, &machine)?;
     match pass.host.state() {
-        State::Registering => states::registering::step(pass),
+        State::Registering => slots::admit(pass, states::registering::step(pass)),
         State::Inspecting => states::inspecting::step(pass, &machine),
         State::Preparing => states::preparing::step(pass, &machine),
         State::Available => states::available::step(pass, &machine),
@@ -102,5 +117,7 @@ fn step(pass: Pass) -> Flow {
         // The guards above never let these through.
         State::New | State::Unmanaged | State::Deleting | State::Unknown(_) => Continue(()),
     }?;
-    inventory::regain(pass, &machine)
+    inventory::regain(pass, &machine)?;
+    baseline::at_rest(pass, &machine)?;
+    firmware::at_rest(pass, &machine)
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Effect, Site};
+use super::{Effect, Site, attachments, baseline, firmware};
 use crate::{
     api::{Hardware, Image},
     identity::{Fingerprint, Mac, ObjectName, claims::Verdict},
@@ -21,6 +21,8 @@ pub struct Observed {
     pub verdict: Verdict,
     /// A refused host that has not yet stored whether this one leaves an OS behind.
     pub uninformed_waiter: Option<ObjectName>,
+    /// The provisioning limit leaves no slot for this host just now. Fresh for every decision.
+    pub no_slot: bool,
     /// The back-off after the last failure has run out, so another failure counts as a new one.
     pub retry_due: bool,
     /// Sorted.
@@ -36,6 +38,10 @@ pub struct Observed {
     pub config_drive: Option<Result<u64, String>>,
     pub image: Option<(Image, ImageState)>,
     pub cached: Option<bool>,
+    pub tasks_running: Option<Result<bool, BmcFailure>>,
+    pub attachments: attachments::Seen,
+    pub baseline: baseline::Seen,
+    pub firmware: firmware::Seen,
     /// `Ok(None)` if a live ISO is to come from its own URL.
     pub iso_mirror: Option<Result<Option<String>, String>>,
     /// With the sector size that was asked for.
@@ -107,6 +113,8 @@ pub struct Inventory {
     pub hardware: Hardware,
     /// The collections that the BMC links to and then refuses to show.
     pub withheld: BTreeSet<&'static str>,
+    /// The same for those of which the BMC links to something that is not there.
+    pub dead_links: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

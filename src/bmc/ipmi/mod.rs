@@ -57,6 +57,12 @@ impl Bmc for Ipmi {
     }
 
     async fn perform(&self, _: &str, effect: &Effect) -> std::result::Result<(), BmcFailure> {
+        if !crate::gate::is_open() {
+            return Err(BmcFailure {
+                cause: crate::lifecycle::Cause::Refused,
+                message: crate::gate::Closed.to_string(),
+            });
+        }
         self.carry_out(effect).await.map_err(|error| self.explained(error))
     }
 }
@@ -70,6 +76,7 @@ impl Ipmi {
             Effect::BootFromNetwork(mode) => self.before_write().await?.0.boot_from_network(*mode).await,
             Effect::BootFromDisk(mode) => self.before_write().await?.0.boot_from_disk(*mode).await,
             Effect::StopBootingFromCd => self.before_write().await?.0.clear_override().await,
+            Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::NoMedia),
             Effect::EjectCd | Effect::BootFromCdIfInserted(..) => Ok(()),
             Effect::InsertCd { .. } | Effect::BootFromCd(..) | Effect::BootFromUrl { .. } => Err(Error::NoMedia),
         }

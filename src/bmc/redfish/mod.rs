@@ -10,6 +10,7 @@ mod quirks;
 mod reply;
 mod resource;
 mod session;
+mod setup;
 mod system;
 mod transport;
 mod write;
@@ -27,7 +28,7 @@ use session::Session;
 use transport::Transport;
 use url::Url;
 
-use super::{Bmc, Bmcs, Credentials};
+use super::{Bmc, Bmcs, Credentials, Setup};
 use crate::{
     egress::{Egress, Renewing},
     identity::{BmcAddress, BootMethod, Protocol},
@@ -62,6 +63,7 @@ impl Bmc for Redfish {
         self.explained(match effect {
             Effect::Power(request) => self.request_power(system, *request).await,
             Effect::Restart { graceful } => self.restart(system, *graceful).await,
+            Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::Unable("was asked in the wrong way".into())),
             Effect::EjectCd => self.eject_cd(system).await,
             Effect::InsertCd { url } => self.insert_cd(system, url).await,
             Effect::BootFromCd(mode, target) => self.boot_from_cd(system, *mode, *target).await,
@@ -71,6 +73,10 @@ impl Bmc for Redfish {
             Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
             Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
         })
+    }
+
+    fn setup(&self) -> Option<&dyn Setup> {
+        Some(self)
     }
 }
 

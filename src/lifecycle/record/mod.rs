@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::{inventory::KeptInventory, work::*};
-use super::PowerRequest;
+use super::{PowerRequest, attachments, baseline, firmware, takeover};
 use crate::{
     api::{CustomDeploy, Image},
     identity::{
@@ -89,11 +89,28 @@ pub struct Record {
     /// A reset may have been sent for the plain reboot annotation.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resetting: bool,
+    /// A reset that stands in for a power cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset: Option<super::reboot::Reset>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<super::slots::Demand>,
     /// The image was seen removed from the spec, which the next claim does not undo.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,
     #[serde(skip_serializing_if = "KeptInventory::is_empty")]
     pub inventory: KeptInventory,
+    #[serde(skip_serializing_if = "is_default")]
+    pub attachments: attachments::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub baseline: baseline::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub firmware: firmware::Kept,
+    #[serde(skip_serializing_if = "is_default")]
+    pub takeover: takeover::Kept,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The part of the spec that says which machine is meant.

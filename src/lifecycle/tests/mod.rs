@@ -3,9 +3,12 @@
 
 mod disk_image;
 mod inventory;
+mod limits;
 mod live_iso;
 mod power;
 mod reboot;
+mod resets;
+mod rules;
 
 use std::sync::Arc;
 
@@ -33,6 +36,7 @@ struct Server {
     failure: Option<BmcFailure>,
     refuses_to_start: bool,
     dies_after_a_request: bool,
+    refuses_reset: bool,
     refuses_cd: bool,
     refuses_override: bool,
     refuses_a_second_shutdown: bool,
@@ -62,6 +66,7 @@ struct Bench {
     /// The pass dies after this many more writes, to the object or to the server.
     fuse: Option<usize>,
     released: bool,
+    no_slot: bool,
     site: Arc<Site>,
     /// These two are lost in a crash.
     listening_since: Timestamp,
@@ -91,6 +96,7 @@ impl Bench {
             now: Timestamp::from_second(1_800_000_000).unwrap(),
             fuse: None,
             released: false,
+            no_slot: false,
             site: Arc::default(),
             listening_since: Timestamp::default(),
             contact: None,
@@ -139,6 +145,7 @@ impl Bench {
         let mut host = self.host();
         let mut seen = Observed {
             retry_due: true,
+            no_slot: self.no_slot,
             site: self.site.clone(),
             listening_since: self.listening_since,
             ..Observed::default()
@@ -158,6 +165,8 @@ impl Bench {
                 Decision::Observe(Need::Inventory { .. }) => seen.inventory = Some(Ok(Inventory::default())),
                 Decision::Observe(Need::Reading(_, query)) => seen.reading = Some(self.server.read(&query)),
                 Decision::Observe(Need::IsoMirror { .. }) => seen.iso_mirror = Some(Ok(None)),
+                Decision::Observe(Need::Firmware(_)) => seen.firmware = firmware::Seen::nothing_there(),
+                Decision::Observe(Need::RunningTasks) => seen.tasks_running = Some(Ok(false)),
                 Decision::Observe(Need::Cached { .. }) => seen.cached = Some(true),
                 Decision::Observe(Need::ConfigDrive) => seen.config_drive = Some(Ok(1)),
                 Decision::Observe(Need::Image { image, .. }) => {
@@ -226,7 +235,8 @@ impl Server {
         };
         let disk = crate::api::Disk { size_bytes: 1 << 40, ..Default::default() };
         let drives = vec![Drive { device: "/dev/sda".into(), disk, ..Drive::default() }];
-        let call = Arc::new(Call { sequence: 0, identity, drives, job, log: vec!["last words".into()] });
+        let call = json!({ "sequence": 0, "identity": identity, "drives": drives, "job": job, "log": ["last words"] });
+        let call: Arc<Call> = Arc::new(serde_json::from_value(call).unwrap());
         Some(Contact { instance: self.cd_boots.to_string(), at: now, call })
     }
 
@@ -255,6 +265,12 @@ impl Server {
         })
     }
 
+    fn come_up(&mut self, on: bool) {
+        self.on = on;
+        self.agent = (on && (self.cd || self.boots_from_network) && self.boots_from_cd).then(Agent::default);
+        self.cd_boots += usize::from(self.agent.is_some());
+    }
+
     fn perform(&mut self, effect: &Effect) -> Result<(), BmcFailure> {
         let refusal = Err(BmcFailure { cause: Cause::Refused, message: "no".into() });
         match effect {
@@ -266,19 +282,21 @@ impl Server {
             Effect::Power(request) => {
                 self.requests.push(*request);
                 if !self.ignores.contains(request) {
-                    self.on = *request == PowerRequest::On;
-                    self.agent =
-                        (self.on && (self.cd || self.boots_from_network) && self.boots_from_cd).then(Agent::default);
-                    self.cd_boots += usize::from(self.agent.is_some());
+                    self.come_up(*request == PowerRequest::On);
                 }
                 if self.dies_after_a_request {
                     self.failure = Some(BmcFailure { cause: Cause::Unanswered, message: "dead".into() });
                     return self.failure.clone().map_or(Ok(()), Err);
                 }
             }
-            Effect::Restart { .. } => self.restarts += 1,
+            Effect::Restart { .. } if self.refuses_reset => return refusal,
+            Effect::Restart { .. } => {
+                self.restarts += 1;
+                self.come_up(true);
+            }
             Effect::InsertCd { .. } if self.refuses_cd => return refusal,
             Effect::InsertCd { .. } | Effect::EjectCd => self.cd = *effect != Effect::EjectCd,
+            Effect::Attachments(_) | Effect::Firmware(_) => {}
             Effect::BootFromCd(..) | Effect::BootFromCdIfInserted(..) => self.boots_from_cd = true,
             Effect::BootFromNetwork(_) | Effect::BootFromUrl { .. } => {
                 (self.boots_from_cd, self.boots_from_network) = (true, true)
