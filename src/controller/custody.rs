@@ -20,6 +20,16 @@ pub struct User {
     pub deleted: bool,
 }
 
+impl User {
+    pub fn is_lasting(&self) -> bool {
+        self.has_finalizer && !self.deleted
+    }
+}
+
+pub fn owner(secret: &ObjectMeta) -> Option<Uid> {
+    secret.owner_references.iter().flatten().find(|owner| is_host(owner)).map(|owner| Uid(owner.uid.clone()))
+}
+
 pub fn has_finalizer(secret: &ObjectMeta) -> bool {
     secret.finalizers.iter().flatten().any(|finalizer| finalizer == names::SECRET_FINALIZER)
 }

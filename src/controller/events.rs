@@ -7,7 +7,7 @@ use kube::Resource;
 use tokio::task::JoinHandle;
 use tracing::Instrument;
 
-use super::Context;
+use super::{Context, lanes::Lane};
 use crate::{
     api::{BareMetalHost, ObjectRef},
     kubernetes,
@@ -35,7 +35,7 @@ pub fn publish(context: &Arc<Context>, host: &mut Host) -> Option<JoinHandle<()>
     };
     let related = host.spec.consumer_ref.as_ref().map(reference);
     let event = Event { related, ..kubernetes::event(about, headline.reason, message, headline.warning) };
-    Some(tokio::spawn(kubernetes::publish(context.client.clone(), event).in_current_span()))
+    Some(tokio::spawn(Lane::Events.take(kubernetes::publish(context.client.clone(), event)).in_current_span()))
 }
 
 fn reference(consumer: &ObjectRef) -> ObjectReference {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{
     ApiError, Context, attachments, call,
     companions::{self, Found, Kind},
+    lanes::Lane,
 };
 use crate::{
     api::{Hardware, State, names},
@@ -71,7 +72,8 @@ impl HardwareData {
     }
 
     async fn ask(&mut self, context: &Context, host: &Host) -> Result<Option<DynamicObject>, ApiError> {
-        let found = match call(attachments::api(context, Kind::HardwareData, &host.name).get(&host.name.name)).await {
+        let api = attachments::api(context, Kind::HardwareData, &host.name);
+        let found = match Lane::Companions.take(call(api.get(&host.name.name))).await {
             Err(error @ ApiError::Unavailable(_)) => return Err(error),
             result => result.ok(),
         };

@@ -14,6 +14,8 @@ mod fleet;
 mod hardware_data;
 mod health;
 mod images;
+mod intake;
+mod lanes;
 mod lease;
 mod mirrors;
 mod pass;
@@ -50,6 +52,7 @@ struct Context {
     firmware: firmware::Memory,
     client: kube::Client,
     fleet: Fleet,
+    intake: Arc<intake::Intake>,
     secrets: Secrets,
     pull_secrets: PullSecrets,
     bmcs: Bmcs,
@@ -114,6 +117,7 @@ impl Context {
             firmware: Default::default(),
             client,
             fleet: Fleet::default(),
+            intake: Arc::default(),
             secrets: Secrets::default(),
             pull_secrets: PullSecrets::default(),
             bmcs,

@@ -7,7 +7,9 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiError, Context, attachments, baseline, booting, data_secrets, firmware, images, secrets, store::Store};
+use super::{
+    ApiError, Context, attachments, baseline, booting, data_secrets, firmware, images, intake, secrets, store::Store,
+};
 use crate::{
     api::HostSpec,
     bmc::{self, Bmc, Credentials},
@@ -31,6 +33,8 @@ pub type Learned = Box<dyn FnOnce(&mut Observed) + Send>;
 pub enum Halt {
     #[error("the host changed")]
     Outdated,
+    #[error("it is not this host's turn")]
+    NotItsTurn,
     #[error("{0}")]
     Failed(String),
 }
@@ -52,6 +56,8 @@ pub struct Pass<'a> {
     config_drive: Option<Vec<u8>>,
     /// The host has more to do as soon as this resolves.
     pub awaited_image: Option<BoxFuture<'static, ()>>,
+    /// It may do whatever needs no BMC, such as refusing a duplicate.
+    pub awaits_its_turn: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -66,6 +72,7 @@ impl<'a> Pass<'a> {
             read_at: Instant::now(),
             config_drive: None,
             awaited_image: None,
+            awaits_its_turn: false,
         }
     }
 
@@ -134,6 +141,7 @@ impl<'a> Pass<'a> {
     pub(super) async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         let context = self.context.clone();
         match need {
+            Need::Addresses(_) | Need::Secret if self.awaits_its_turn => return Err(Halt::NotItsTurn),
             Need::Attachments(need) => attachments::observe(self, need).await?,
             Need::Baseline(need) => baseline::observe(self, need).await?,
             Need::Firmware(need) => firmware::observe(self, need).await?,
@@ -211,19 +219,25 @@ impl<'a> Pass<'a> {
     ) -> Result<T, Halt> {
         let mut task = tokio::spawn(read);
         let mut slow = pin!(tokio::time::sleep(SLOW));
+        let mut very_slow = pin!(tokio::time::sleep(intake::PATIENCE));
         let mut unsaved = self.has_unsaved_state();
         loop {
             tokio::select! {
-                result = &mut task => return result.map_err(|error| Halt::Failed(error.to_string())),
+                biased;
                 () = self.context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
-                () = &mut slow, if unsaved => {}
+                result = &mut task => return result.map_err(|error| Halt::Failed(error.to_string())),
+                () = &mut very_slow, if self.store.place.is_some() => self.store.place = None,
+                () = &mut slow, if unsaved => {
+                    unsaved = false;
+                    self.save_progress(activity).await?;
+                }
             }
-            unsaved = false;
-            self.save_progress(activity).await?;
         }
     }
 
     async fn perform(&mut self, effect: Effect, activity: &str) -> Result<(), Halt> {
+        // The proof of the machine would grow old in the newcomers' queue.
+        self.store.place = None;
         let before = self.store.stored.version.clone();
         if self.has_unsaved_state() {
             self.save_progress(activity).await?;

@@ -12,9 +12,10 @@ use kube::{
     api::{ObjectMeta, Patch},
 };
 
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{ApiError, Context, call, custody, store};
+use super::{ApiError, Context, call, custody, lanes::Lane, store};
 use crate::{bmc::Credentials, identity::ObjectName, kubernetes::is_valid_name, lifecycle::SecretState};
 
 const MAX_CREDENTIAL_BYTES: usize = 1024;
@@ -121,9 +122,14 @@ pub fn review_soon(context: &Arc<Context>, names: impl IntoIterator<Item = Objec
     }
 }
 
-/// The watch has seen `version` of a Secret, or `None` if it is gone.
-pub fn changed(context: &Arc<Context>, name: ObjectName, version: Option<String>) {
-    let context = context.clone();
+/// The watch has seen this of a Secret, or `None` if it is gone.
+pub fn changed(context: &Arc<Context>, name: ObjectName, meta: Option<&ObjectMeta>) {
+    // So that a start does not read every Secret at once.
+    let is_unread = !context.secrets.lock().contains_key(&name);
+    if is_unread && meta.is_some_and(|meta| missing_marks(context, &name, meta, false).is_none()) {
+        return;
+    }
+    let (context, version) = (context.clone(), meta.and_then(|meta| meta.resource_version.clone()));
     tokio::spawn(async move {
         let entry = context.secrets.entry(&name);
         let mut cached = entry.lock().await;
@@ -152,7 +158,7 @@ async fn load(context: &Context, name: &ObjectName, cached: &mut Cached) -> Resu
     if matches!(cached, Cached::Found(_)) {
         return Ok(());
     }
-    let secret = call(api(context, name).get_opt(&name.name)).await?;
+    let secret = Lane::Secrets.take(call(api(context, name).get_opt(&name.name))).await?;
     // A review can find a new Secret before the watch reports it, and the watch will then see no change.
     if secret.is_some() && matches!(cached, Cached::Missing) {
         context.fleet.wake_users(name);
@@ -165,14 +171,9 @@ async fn mark(context: &Context, name: &ObjectName, cached: &mut Cached, take_cu
     for _ in 0..PATCH_ATTEMPTS {
         load(context, name, cached).await?;
         let Cached::Found(found) = cached else { return Ok(()) };
-        let in_custody = take_custody || custody::has_finalizer(&found.meta);
-        let users = || context.fleet.users_of(name);
-        let Some(patch) =
-            in_custody.then(|| custody::patch(&found.meta, &users(), |uid| context.fleet.is_staying(uid))).flatten()
-        else {
-            return Ok(());
-        };
-        match call(api(context, name).patch(&name.name, &store::parameters(), &Patch::Merge(patch))).await {
+        let Some(patch) = missing_marks(context, name, &found.meta, take_custody) else { return Ok(()) };
+        let (api, patch) = (api(context, name), Patch::Merge(patch));
+        match Lane::Secrets.take(call(api.patch(&name.name, &store::parameters(), &patch))).await {
             Ok(secret) => {
                 *cached = parse(name, secret);
                 return Ok(());
@@ -185,6 +186,12 @@ async fn mark(context: &Context, name: &ObjectName, cached: &mut Cached, take_cu
         }
     }
     Err(ApiError::Stale)
+}
+
+fn missing_marks(context: &Context, name: &ObjectName, meta: &ObjectMeta, take_custody: bool) -> Option<Value> {
+    let in_custody = take_custody || custody::has_finalizer(meta);
+    let users = in_custody.then(|| context.fleet.users_of(name, custody::owner(meta).as_ref()))?;
+    custody::patch(meta, &users, |uid| context.fleet.is_staying(uid))
 }
 
 fn api(context: &Context, name: &ObjectName) -> Api<Secret> {

@@ -8,16 +8,13 @@ use kube::{
     api::{ApiResource, DynamicObject, Patch, PatchParams},
 };
 use serde_json::Value;
-use tokio::{sync::Semaphore, task::JoinHandle};
+use tokio::task::JoinHandle;
 
-use super::{ApiError, Context, call, events, pass::Halt, secrets};
+use super::{ApiError, Context, call, events, intake::Place, lanes::Lane, pass::Halt, secrets};
 use crate::{
     api::BareMetalHost,
     lifecycle::{self, Host, Stored},
 };
-
-/// More would not be served sooner, and would crowd out the API server's other clients, our consumers among them.
-static WRITES: Semaphore = Semaphore::const_new(8);
 
 pub struct Store<'a> {
     context: &'a Arc<Context>,
@@ -25,6 +22,8 @@ pub struct Store<'a> {
     pub stored: Arc<Stored>,
     /// The writing of the last save's event.
     pub event: Option<JoinHandle<()>>,
+    /// Held by a new host while it registers.
+    pub place: Option<Place>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +40,7 @@ impl<'a> Store<'a> {
             context,
             stored,
             event: None,
+            place: None,
         }
     }
 
@@ -58,6 +58,7 @@ impl<'a> Store<'a> {
         if self.context.dry_run {
             return Ok(());
         }
+        self.place.take_if(|_| host.status.error_type.is_some());
         self.save_record(host).await?;
         if let Some(patch) = self.stored.status_patch(host, Timestamp::now()) {
             let before = self.stored.state();
@@ -80,7 +81,7 @@ impl<'a> Store<'a> {
     pub async fn release(&mut self) -> Result<(), Halt> {
         // The answer is of an object that may be gone, so it is left to the watch.
         let patch = Patch::Merge(self.stored.release_patch());
-        let result = call(self.api.patch(&self.stored.host.name.name, &parameters(), &patch)).await;
+        let result = Lane::Hosts.take(call(self.api.patch(&self.stored.host.name.name, &parameters(), &patch))).await;
         self.settle(result.map(drop)).await
     }
 
@@ -96,10 +97,10 @@ impl<'a> Store<'a> {
 
     async fn patch(&mut self, part: Part, patch: Value) -> Result<(), ApiError> {
         let (name, patch) = (&self.stored.host.name.name, Patch::Merge(patch));
-        let _turn = WRITES.acquire().await;
+        let lane = if self.place.is_some() { Lane::Newcomers } else { Lane::Hosts };
         let object = match part {
-            Part::Metadata => call(self.api.patch(name, &parameters(), &patch)).await?,
-            Part::Status => call(self.api.patch_status(name, &parameters(), &patch)).await?,
+            Part::Metadata => lane.take(call(self.api.patch(name, &parameters(), &patch))).await?,
+            Part::Status => lane.take(call(self.api.patch_status(name, &parameters(), &patch))).await?,
         };
         self.stored = self.take_in(object);
         Ok(())

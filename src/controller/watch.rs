@@ -85,7 +85,7 @@ pub async fn secrets(context: &Arc<Context>) {
                 unlisted.remove(&name);
                 attachments::secret_changed(context, &name);
                 if custody::has_finalizer(&secret.metadata) || context.fleet.is_named_by_a_host(&name) {
-                    secrets::changed(context, name, secret.resource_version());
+                    secrets::changed(context, name, Some(&secret.metadata));
                 }
             }
             Ok(Event::InitDone) => unlisted.drain().for_each(|name| secrets::changed(context, name, None)),

@@ -30,11 +30,16 @@ async fn run(context: Arc<Context>, uid: Uid) {
     let mut retry_at: Option<Instant> = None;
     let mut api_back_off = Duration::ZERO;
     let mut hardware_data = HardwareData::default();
+    let (mut is_first, mut place) = (true, None);
     while let Some(stored) = context.fleet.begin_pass(&uid) {
+        let rests = std::mem::take(&mut is_first) && stored.host.is_at_rest();
+        let is_newcomer = stored.host.is_newcomer();
         let span = tracing::info_span!("host", name = %stored.host.name);
         let filled = Box::pin(hardware_data.fill(&context, &stored)).instrument(span.clone()).await;
         let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
+        pass.store.place = place.take().or_else(|| is_newcomer.then(|| context.intake.try_enter()).flatten());
+        pass.awaits_its_turn = rests || (is_newcomer && pass.store.place.is_none());
         pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).await;
         // Boxed, so that a host at rest does not carry the memory of a pass.
         let result = match filled {
@@ -42,6 +47,9 @@ async fn run(context: Arc<Context>, uid: Uid) {
             Err(error) => Err(error.into()),
         };
         let awaited_image = pass.awaited_image.take();
+        // An edit does not send it to the back of the queue.
+        place = pass.store.place.take().filter(|_| matches!(result, Err(Halt::Outdated)));
+        let queues = !rests && matches!(result, Err(Halt::NotItsTurn));
         let (stored, host, connection) = pass.into_parts();
         bmc = connection.or(bmc);
 
@@ -65,7 +73,9 @@ async fn run(context: Arc<Context>, uid: Uid) {
                 }
                 delay
             }
+            Err(Halt::NotItsTurn) => rests.then(|| lifecycle::first_poll(context.fleet.size(), fastrand::f64())),
             Err(Halt::Outdated) => {
+                is_first = rests;
                 tokio::task::yield_now().await;
                 continue;
             }
@@ -79,6 +89,7 @@ async fn run(context: Arc<Context>, uid: Uid) {
         tokio::select! {
             Some(()) = OptionFuture::from(awaited_image) => {}
             () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
+            granted = context.intake.enter(), if queues => place = Some(granted),
             () = context.fleet.change(&stored) => {}
         }
     }

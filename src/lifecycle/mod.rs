@@ -25,6 +25,7 @@ mod record;
 mod refusal;
 mod release;
 mod report;
+mod rest;
 mod rules;
 mod schedule;
 mod setback;
@@ -54,6 +55,7 @@ pub use observed::{
 };
 pub use record::Stamped;
 pub use report::{conclude, in_progress, record_refused};
+pub use rest::first_poll;
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
 pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;

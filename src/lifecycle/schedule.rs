@@ -11,7 +11,7 @@ pub const LOGIN_BACK_OFF: SignedDuration = SignedDuration::from_mins(15);
 /// An order that the agent has not fetched by then is dropped: the checks behind it are no longer fresh.
 pub const ORDER_LIFE: SignedDuration = SignedDuration::from_secs(10);
 const SECRET_POLL: SignedDuration = SignedDuration::from_secs(10);
-const POLL: SignedDuration = SignedDuration::from_secs(60);
+pub(super) const POLL: SignedDuration = SignedDuration::from_secs(60);
 const FIRST_BACK_OFF: SignedDuration = SignedDuration::from_secs(5);
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
 

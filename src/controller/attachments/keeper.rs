@@ -32,6 +32,7 @@ type Item = (Kind, ObjectName);
 pub struct Queue {
     inner: Mutex<Items>,
     signal: Notify,
+    has_put_off: Notify,
 }
 
 #[derive(Default)]
@@ -41,6 +42,13 @@ struct Items {
     taken: HashSet<Item>,
     /// They have failed, and a timer will add them again.
     resting: HashSet<Item>,
+    /// Until fewer hosts are registering.
+    put_off: HashSet<Item>,
+}
+
+enum Reviewed {
+    Done,
+    PutOff,
 }
 
 impl Queue {
@@ -86,7 +94,17 @@ impl Queue {
 pub async fn keep(context: &Arc<Context>) {
     // Until then every object would seem to have lost its host.
     context.fleet.listed().await;
-    futures::future::join_all([(); WRITERS].map(|()| work(context))).await;
+    tokio::join!(futures::future::join_all([(); WRITERS].map(|()| work(context))), catch_up(context));
+}
+
+async fn catch_up(context: &Context) {
+    let queue = &context.attachments.queue;
+    loop {
+        queue.has_put_off.notified().await;
+        context.intake.lull().await;
+        let items = std::mem::take(&mut queue.lock().put_off);
+        items.into_iter().for_each(|(kind, name)| queue.add(kind, name));
+    }
 }
 
 async fn work(context: &Arc<Context>) {
@@ -96,7 +114,12 @@ async fn work(context: &Arc<Context>) {
         crate::gate::opened().await;
         let (kind, name) = &item;
         let pause = match review(context, *kind, name).await {
-            Ok(()) => None,
+            Ok(Reviewed::Done) => None,
+            Ok(Reviewed::PutOff) => {
+                queue.lock().put_off.insert(item.clone());
+                queue.has_put_off.notify_one();
+                None
+            }
             // Mostly the watch brings the news sooner.
             Err(ApiError::Stale) => Some(5..15),
             // Its namespace or its CRD is being deleted.
@@ -119,16 +142,18 @@ async fn work(context: &Arc<Context>) {
 }
 
 /// One step. The watch brings its result, and with that the next review.
-async fn review(context: &Context, kind: Kind, name: &ObjectName) -> Result<(), ApiError> {
+async fn review(context: &Context, kind: Kind, name: &ObjectName) -> Result<Reviewed, ApiError> {
     let object = match context.companions.get(kind, name).await {
-        Found::NoSuchKind => return Ok(()),
+        Found::NoSuchKind => return Ok(Reviewed::Done),
+        // All that could follow is a copy of a host's inventory.
+        Found::Nothing if context.intake.is_crowded() => return Ok(Reviewed::PutOff),
         Found::Nothing => None,
         Found::Object(object) => Some(object),
     };
     let host = object.as_ref().map_or_else(|| Some(name.clone()), |object| kind.host_of(object));
     let stored = host.and_then(|host| context.fleet.named(&host));
     let Some(step) = plan::next(kind, object.as_deref(), stored.as_ref().map(|stored| &stored.host)) else {
-        return Ok(());
+        return Ok(Reviewed::Done);
     };
     let (api, name) = (api(context, kind, name), name.name.as_str());
     let version = object.and_then(|object| object.metadata.resource_version.clone());
@@ -153,4 +178,5 @@ async fn review(context: &Context, kind: Kind, name: &ObjectName) -> Result<(), 
             call(api.delete(name, &DeleteParams::default().preconditions(unchanged))).await.map(drop)
         }
     }
+    .map(|()| Reviewed::Done)
 }

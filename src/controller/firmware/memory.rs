@@ -21,8 +21,8 @@ use crate::{
 const MINUTE: Duration = Duration::from_secs(50);
 const REST: Duration = Duration::from_mins(10);
 /// Routine readings begin at most this often, after the first hundred.
-const TURN: Duration = Duration::from_millis(100);
-const BURST: Duration = Duration::from_secs(10);
+const TURN: Duration = Duration::from_millis(40);
+const BURST: Duration = Duration::from_secs(4);
 
 type Given = Result<Option<String>, BmcFailure>;
 

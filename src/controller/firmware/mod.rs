@@ -38,7 +38,7 @@ pub async fn observe(pass: &mut Pass<'_>, need: Need) -> Result<(), Halt> {
         Need::Answer { asked, run } => {
             pass.seen.firmware.answer = Some((asked, memory.answer(&pass.host.name, asked, run)));
         }
-        Need::Turn => pass.seen.firmware.turn = Some(memory.take_a_turn()),
+        Need::Turn => pass.seen.firmware.turn = Some(!pass.context.intake.is_crowded() && memory.take_a_turn()),
         Need::Bios(system) => {
             let bios = read(pass, None, |setup| Box::pin(async move { setup.bios(&system).await })).await?;
             pass.seen.firmware.reads.bios = Some(bios);

@@ -26,8 +26,8 @@ use crate::{
     },
 };
 
-/// An object cannot hold a whole fleet's references. Should all these owners go, another host makes it again.
-const MOST_OWNERS: usize = 200;
+/// Each costs a write of the whole schema. Should all these owners go, another host makes it again.
+const MOST_OWNERS: usize = 16;
 
 /// A registry can be megabytes, so the BMC is asked only if the cluster has no schema for this BIOS.
 pub async fn find(pass: &mut Pass<'_>, system: String) -> Result<Schema, Halt> {

@@ -106,6 +106,10 @@ impl Fleet {
         self.lock().slots.keys().filter(|uid| !listed.contains(uid)).cloned().collect()
     }
 
+    pub fn size(&self) -> usize {
+        self.lock().slots.len()
+    }
+
     pub fn mark_listed(&self) {
         let _ = self.listed.set(Timestamp::now());
     }
@@ -224,10 +228,15 @@ impl Fleet {
         self.lock().secret_users.contains_key(secret)
     }
 
-    pub fn users_of(&self, secret: &ObjectName) -> Vec<User> {
+    /// Only the owner, if it is fit to stay that: thousands may share a Secret, and each has it reviewed.
+    pub fn users_of(&self, secret: &ObjectName, owner: Option<&Uid>) -> Vec<User> {
         let inner = self.lock();
-        let slots = inner.secret_users.get(secret).into_iter().flatten().filter_map(|uid| inner.slots.get(uid));
-        slots.filter_map(|slot| user(&slot.stored)).collect()
+        let Some(users) = inner.secret_users.get(secret) else { return Vec::new() };
+        let user = |uid| user(&inner.slots.get(uid)?.stored);
+        match owner.filter(|owner| users.contains(owner)).and_then(user).filter(User::is_lasting) {
+            Some(owner) => vec![owner],
+            None => users.iter().filter_map(user).collect(),
+        }
     }
 
     /// Whether the host exists and is not being deleted.
