@@ -10,6 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use axum_server::ConnectionShutdown;
+use jiff::Timestamp;
 
 use super::{
     Effect, LoggedRequest, fault, lock,
@@ -57,7 +58,8 @@ pub async fn receive(
         }
         Some(Effect::Endless) => endless(),
     };
-    lock(&service.requests)[entry].status = Some(response.status().as_u16());
+    let logged = &mut lock(&service.requests)[entry];
+    (logged.status, logged.answered) = (Some(response.status().as_u16()), Some(Timestamp::now()));
     response
 }
 
@@ -74,6 +76,8 @@ fn record(service: &Service, request: &Request) -> usize {
         method: request.method.to_string(),
         path: request.target(),
         status: None,
+        received: Timestamp::now(),
+        answered: None,
         credentials: request.header("authorization").is_some() || request.body.get("Password").is_some(),
         token: request.header("x-auth-token").is_some(),
         handled: false,

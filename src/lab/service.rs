@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use super::{
@@ -19,6 +20,8 @@ pub struct LoggedRequest {
     pub path: String,
     /// `None` until the request is answered, which some faults prevent for good.
     pub status: Option<u16>,
+    pub received: Timestamp,
+    pub answered: Option<Timestamp>,
     /// Whether a password came with it, in an `Authorization` header or the body.
     pub credentials: bool,
     /// Whether a session token came with it.
