@@ -16,6 +16,7 @@ use crate::{
 };
 
 const AGENT_LIMIT: SignedDuration = SignedDuration::from_mins(10);
+const PURPOSE: &str = "inspect";
 
 pub fn enter(host: &mut Host, now: Timestamp) {
     if is_requested(host) {
@@ -71,13 +72,12 @@ fn through_the_bmc(pass: Pass, machine: &Verified) -> Flow {
 }
 
 fn through_the_agent(pass: Pass, machine: &Verified, ramdisk: &Ramdisk) -> Flow {
-    let work = Work { ramdisk, purpose: "inspect".into(), limit: AGENT_LIMIT };
+    let work = Work { ramdisk, purpose: PURPOSE.into(), limit: AGENT_LIMIT };
     let plan = || Plan { task: Task::Inspect, activity: "Inspecting".into(), host: pass.changed(|_| {}) };
     let JobState::Inspected(found) = work.run(pass, machine, |_| Continue(plan()))? else {
         return setback::suffer(pass, "the agent sent no inventory", agent::end_boot);
     };
     pass.save(|host| {
-        Work::close(host);
         host.record.uninspected.clear();
         let mut hardware = inventory::storable(found);
         if hardware.hostname.is_empty() {
@@ -86,6 +86,12 @@ fn through_the_agent(pass: Pass, machine: &Verified, ramdisk: &Ramdisk) -> Flow 
         take(host, hardware);
         complete(host, "the agent", pass.now);
     })
+}
+
+/// For the next state. The record is stored first, so a crash could otherwise leave `inspecting` without its result.
+pub fn close_the_job(pass: Pass) -> Flow {
+    let job = pass.host.record.agent.as_ref().and_then(|boot| boot.job.as_ref());
+    if job.is_some_and(|job| job.purpose == PURPOSE) { pass.advance(Work::close) } else { Continue(()) }
 }
 
 pub fn take_from_bmc(host: &mut Host, inventory: &Inventory) {

@@ -1,6 +1,6 @@
 //! `preparing`: a host does not become available without the firmware, BIOS settings and RAID that it asks for.
 
-use super::available;
+use super::{available, inspecting};
 use crate::{
     api::{ErrorType, FirmwareConfig, Raid, SoftwareRaidVolume, State},
     lifecycle::{
@@ -14,6 +14,7 @@ const USE_SETTINGS: &str = "spec.firmware is not supported; remove it, and put B
                             that has the host's name";
 
 pub fn step(pass: Pass, machine: &Verified) -> Flow {
+    inspecting::close_the_job(pass)?;
     let (host, record) = (pass.host, &pass.host.record);
     let failure =
         if asks_the_old_way(host) { Some((USE_SETTINGS, Retry::OnChange)) } else { firmware::prepare(pass, machine)? };

@@ -42,6 +42,19 @@ fn a_crash_while_installing_repeats_no_boot_and_no_write() {
 }
 
 #[test]
+fn a_crash_repeats_no_inspection_and_the_next_is_made_afresh() {
+    let idle = || Bench { site: bench().site, ..Bench::new(json!({})) };
+    with_a_crash_after_each_write(idle, |bench| {
+        assert_eq!((bench.host().state(), &bench.server.jobs[..]), (&State::Available, &["inspect"][..]));
+    });
+    let mut bench = idle();
+    bench.run_for(60);
+    bench.edit(json!({ "metadata": { "annotations": { "inspect.metal3.io": "" } } }));
+    bench.run_for(60);
+    assert_eq!(bench.server.jobs, ["inspect", "inspect"]);
+}
+
+#[test]
 fn a_crash_while_installing_from_the_network_repeats_no_boot_and_no_write() {
     use PowerRequest::{ForceOff, On};
     for address in ["redfish://127.0.0.1", "redfish-uefihttp://127.0.0.1"] {
