@@ -37,7 +37,10 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
     };
     agent::dismiss(pass, machine)?;
     // Some BMCs keep an override for one boot only. An ISO that ejected itself, as installers do, stays out.
-    let about_to_start = host.spec.online && machine.reading.power == Power::Off && host.record.power.is_none();
+    let about_to_start = host.spec.online
+        && machine.reading.power == Power::Off
+        && host.record.power.is_none()
+        && reboot::Request::of(host).is_none();
     let about_to_reset = host.spec.disable_power_off
         && machine.reading.power != Power::Off
         && !host.record.resetting

@@ -28,6 +28,17 @@ fn a_crash_neither_loses_a_reboot_nor_repeats_it() {
 }
 
 #[test]
+fn a_live_iso_that_is_held_off_is_set_to_boot_only_when_it_is_let_go() {
+    let mut bench = annotated(provisioned(), json!({ KEYED: "" }));
+    bench.server.boots_from_cd = false;
+    bench.run_for(120);
+    assert!(!bench.server.on && !bench.server.boots_from_cd);
+    let mut bench = annotated(bench, json!({ KEYED: null }));
+    bench.run_for(10);
+    assert_eq!((bench.server.on, bench.server.cd_boots), (true, 2));
+}
+
+#[test]
 fn a_reset_is_sent_once_or_else_reported_as_in_doubt() {
     for crash_after in 1..8 {
         let mut bench = annotated(disk_image::installed(), json!({ PLAIN: "" }));
