@@ -1,0 +1,102 @@
+//! What must be so once the faults have stopped: each host is where its spec asks, or has a true reason and says so.
+
+use std::collections::BTreeSet;
+
+use rackwright::{api::names, identity::BmcAddress, lifecycle::Limits};
+use serde_json::Value;
+
+use crate::{
+    promises::{Promise, server_of},
+    rack::{self, SERVERS, is_foreign},
+    storage::{annotation, error, record, text},
+    users,
+    world::World,
+};
+
+impl World {
+    /// A host that keeps failing counts its tries, and that is all that it may write for ever. After a restart, one in
+    /// conflict may name another holder until the index has heard again from DNS, the BMCs and the agents.
+    pub fn note_write(&mut self, name: &str, patch: &Value, host: &Value) {
+        let fields: Vec<&String> = patch["status"].as_object().into_iter().flat_map(|status| status.keys()).collect();
+        let counts = fields.iter().all(|field| matches!(field.as_str(), "errorCount" | "lastUpdated"));
+        let counts = counts && patch["status"]["errorCount"].is_number() && !error(host).is_empty();
+        if !counts && !self.judged_anew.contains(name) {
+            self.last_write = self.now;
+        }
+        let record =
+            if fields.is_empty() { record(host) } else { return self.say(name, format!("stores {fields:?}")) };
+        let parts = [
+            ("claim", &record["claim"]["fingerprint"]["serial"]),
+            ("refused by", &record["refusal"]["holders"][0]["uid"]),
+            ("step", &record["operation"]["step"]),
+            ("agent", &record["agent"]["step"]),
+            ("over", &record["agent"]["over"]),
+            ("job", &record["agent"]["job"]["purpose"]),
+            ("power", &record["power"]["request"]),
+            ("os", &record["os"]["image"]["url"]),
+        ];
+        let parts = parts.iter().filter(|(_, value)| !value.is_null()).map(|(part, value)| format!(" {part} {value}"));
+        self.say(name, format!("stores its metadata:{}", parts.collect::<String>()));
+    }
+
+    pub fn hosts_in_conflict(&self) -> BTreeSet<String> {
+        let refused = self.storage.hosts.iter().filter(|(_, host)| record(host)["refusal"].is_object());
+        refused.map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn check_settled(&mut self) {
+        let mut hosts = self.storage.hosts.iter();
+        if let Some((name, how)) = hosts.find_map(|(name, host)| Some((name.clone(), self.fault_of(name, host)?))) {
+            self.breach(Promise::NoSilence, &name, &how);
+        }
+    }
+
+    fn fault_of(&self, name: &str, host: &Value) -> Option<String> {
+        let (history, shown) = (&self.histories[name], text(&host["status"]["operationalStatus"]));
+        let wish = history.latest();
+        if annotation(host, names::PAUSED).is_some() || (shown == "detached" && wish.hands_off && !wish.deleted) {
+            return None;
+        }
+        if !error(host).is_empty() {
+            return (!self.has_cause_to_fail(name, host)).then(|| format!("ends with a baseless {:?}", error(host)));
+        }
+        let running = history.claimed.and_then(|server| self.rack.servers[server].running.as_ref());
+        let running = running.map(|boot| boot.system.as_str());
+        let in_place = match wish.state.as_str() {
+            "available" => wish.image.is_empty() || !wish.online,
+            "provisioned" => {
+                host["status"]["provisioning"]["image"]["url"] == wish.image.as_str()
+                    && running.is_none_or(|system| system == wish.image)
+            }
+            _ => false,
+        };
+        let on = wish.online && !wish.held_off;
+        let as_asked = in_place && !wish.deleted && running.is_some() == on && host["status"]["poweredOn"] == on;
+        (!as_asked).then(|| format!("ends in `{}`, running {running:?}, and does not say why", wish.state))
+    }
+
+    fn has_cause_to_fail(&self, name: &str, host: &Value) -> bool {
+        let (history, server) = (&self.histories[name], self.rack.wiring[users::socket(host)]);
+        let (wish, mine) = (history.latest(), self.servers_named(host));
+        let mut others = self.storage.hosts.iter().filter(|(other, _)| *other != name);
+        wish.held_off
+            || is_foreign(&wish.boot_mac, server)
+            || history.claimed.is_some_and(|own| own != server)
+            || others.any(|(_, other)| !self.servers_named(other).is_disjoint(&mine))
+            || record(host)["refusal"]["untilEdited"].is_object()
+            || host["status"]["provisioningFailCount"] == Limits::USUAL_ATTEMPTS
+    }
+
+    /// By the spec, or by what the host holds or remembers.
+    fn servers_named(&self, host: &Value) -> BTreeSet<usize> {
+        let (record, spec) = (record(host), &host["spec"]);
+        let (claim, found) = (&record["claim"], &record["refusal"]["found"]);
+        let addresses =
+            [&spec["bmc"]["address"], &claim["address"]].map(|address| text(address).parse::<BmcAddress>().ok());
+        let macs = [&spec["bootMACAddress"], &claim["bootMac"]].map(text);
+        (addresses.iter().flatten().map(|address| self.rack.wiring[rack::socket(address)]))
+            .chain((0..SERVERS).filter(|server| macs.contains(&rack::mac(*server).as_str())))
+            .chain([claim, found].into_iter().filter_map(server_of))
+            .collect()
+    }
+}
