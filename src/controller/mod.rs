@@ -27,7 +27,7 @@ use std::{io, sync::Arc, time::Duration};
 
 pub use booting::{LoadError, load_keys};
 pub use dry_run::{DryRunError, dry_run};
-use fleet::Fleet;
+pub use fleet::Fleet;
 pub use health::Readiness;
 pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
