@@ -1,16 +1,20 @@
-//! A BMC's one user: its password, its lock-out and its sessions.
+//! A BMC's users: their one password, their lock-out and their sessions.
 
 use std::collections::BTreeMap;
 
 use super::BmcSpec;
 
+pub struct Session {
+    pub token: String,
+    pub user: String,
+}
+
 pub struct Account {
-    username: String,
+    pub users: Vec<String>,
     password: String,
     lockout_after: Option<usize>,
     failures_in_a_row: usize,
-    /// Tokens by session id.
-    pub sessions: BTreeMap<usize, String>,
+    pub sessions: BTreeMap<usize, Session>,
     pub must_change_password: bool,
     pub logins: usize,
     pub failed_logins: usize,
@@ -19,7 +23,7 @@ pub struct Account {
 impl Account {
     pub fn new(spec: &BmcSpec) -> Self {
         Self {
-            username: spec.username.clone(),
+            users: vec![spec.username.clone()],
             password: spec.password.clone(),
             lockout_after: spec.behaviour.lockout_after,
             failures_in_a_row: 0,
@@ -36,7 +40,8 @@ impl Account {
 
     /// One login attempt, whether for a session or by Basic authentication.
     pub fn attempt(&mut self, username: &str, password: &str) -> bool {
-        let accepted = !self.locked_out() && username == self.username && password == self.password;
+        let accepted =
+            !self.locked_out() && self.users.iter().any(|user| user == username) && password == self.password;
         if accepted {
             self.failures_in_a_row = 0;
         } else {
@@ -47,10 +52,10 @@ impl Account {
     }
 
     /// Returns the new session's id and token.
-    pub fn open_session(&mut self) -> (usize, String) {
+    pub fn open_session(&mut self, user: &str) -> (usize, String) {
         self.logins += 1;
         let token = format!("{:032x}", fastrand::u128(..));
-        self.sessions.insert(self.logins, token.clone());
+        self.sessions.insert(self.logins, Session { token: token.clone(), user: user.into() });
         (self.logins, token)
     }
 

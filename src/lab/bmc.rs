@@ -69,6 +69,11 @@ impl Bmc {
         lock(&self.service.account).sessions.clear();
     }
 
+    /// Another user with the same password, so that a server's journal can tell its writers apart.
+    pub fn add_user(&self, name: &str) {
+        lock(&self.service.account).users.push(name.into());
+    }
+
     /// Also ends a lock-out and a demand for a new password. Open sessions stay valid.
     pub fn set_password(&self, password: &str) {
         lock(&self.service.account).set_password(password);
@@ -125,6 +130,11 @@ impl Bmc {
 
     pub fn inject(&self, fault: Fault) {
         lock(&self.service.faults).push(fault);
+    }
+
+    /// The requests that injected faults have struck.
+    pub fn strikes(&self) -> usize {
+        *lock(&self.service.strikes)
     }
 
     /// Also cuts the connections of hung requests.

@@ -28,6 +28,7 @@ pub async fn receive(
         // One lock over all three: a test that sees the request in the log and then clears the faults finds it struck.
         let mut faults = lock(&service.faults);
         let effect = fault::strike(&mut faults, request.method.as_str(), &request.target());
+        *lock(&service.strikes) += usize::from(effect.is_some());
         (record(&service, &request), effect, service.faults_cleared.notified())
     };
     let act = |delay| perform(service.clone(), request, entry, delay);

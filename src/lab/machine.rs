@@ -1,12 +1,13 @@
 //! A server's power, boot override and CD drive, and the rules by which they change. Timers are in `server`.
 
-use std::{io, net::SocketAddr, path::PathBuf};
+use std::{io, net::SocketAddr, path::PathBuf, time::Instant};
 
 use serde::Serialize;
 
 use super::{
-    Bus, DriveSpec, Error, Hardware, Result, ServerSpec,
+    Bus, DriveSpec, Error, Event, Hardware, Result, ServerSpec,
     drive::{Drive, Store},
+    journal::Journal,
     qemu::Qemu,
     setup::Setup,
     simulated::{Simulated, Source},
@@ -63,6 +64,7 @@ pub struct Startup {
     /// In the order of their places.
     pub drives: Vec<Drive>,
     pub dhcp_hostname: Option<String>,
+    pub journal: Journal,
 }
 
 pub enum Engine {
@@ -99,6 +101,7 @@ pub struct Machine {
     pub boots: Vec<Boot>,
     pub resets: Vec<String>,
     pub writes: usize,
+    pub journal: Journal,
     pub engine: Engine,
 }
 
@@ -138,6 +141,7 @@ impl Machine {
             boots: Vec::new(),
             resets: Vec::new(),
             writes: 0,
+            journal: Journal::default(),
             engine,
         };
         if let Some(qemu) = &spec.qemu {
@@ -279,10 +283,12 @@ impl Machine {
             wanted.enabled = "Disabled".into();
             wanted.target = "None".into();
         }
+        let began = Instant::now();
         if let Err(error) = self.start(boot.clone()) {
             tracing::error!(%error, "the server did not start");
             return self.enter(PowerState::Off);
         }
+        self.journal.note_at(began, Event::Started(boot.clone()));
         self.boots.push(boot);
     }
 
@@ -320,7 +326,14 @@ impl Machine {
             }
         }
         let (hardware, drives) = (self.actual_hardware().clone(), self.setup.present(drives));
-        Startup { boot, firmware, hardware, drives, dhcp_hostname: self.dhcp_hostname.clone() }
+        Startup {
+            boot,
+            firmware,
+            hardware,
+            drives,
+            dhcp_hostname: self.dhcp_hostname.clone(),
+            journal: self.journal.clone(),
+        }
     }
 
     /// Every change of power state ends whatever was running.
@@ -331,6 +344,7 @@ impl Machine {
             Engine::Retired => {}
         }
         if self.power == PowerState::On {
+            self.journal.note(Event::Stopped);
             self.setup.lose_power();
         }
         self.in_self_test = false;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    AgentFault, Boot, BootOverride, Hardware, PowerState, Result, ServerSpec, fetch, lock,
+    AgentFault, Boot, BootOverride, Entry, Hardware, PowerState, Result, ServerSpec, fetch, lock,
     machine::{Engine, Machine, Medium},
 };
 use crate::protocol::BootConfig;
@@ -84,6 +84,11 @@ impl Server {
     /// One entry for every start or restart, added as the power comes on.
     pub fn boots(&self) -> Vec<Boot> {
         self.machine().boots.clone()
+    }
+
+    /// Oldest first.
+    pub fn journal(&self) -> Vec<Entry> {
+        self.machine().journal.entries()
     }
 
     /// The URL of the image in the CD slot.

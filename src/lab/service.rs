@@ -38,6 +38,7 @@ pub struct Service {
     pub requests: Mutex<Vec<LoggedRequest>>,
     pub writes: Mutex<usize>,
     pub faults: Mutex<Vec<Fault>>,
+    pub strikes: Mutex<usize>,
     pub faults_cleared: Notify,
 }
 
@@ -56,6 +57,7 @@ impl Service {
             requests: Mutex::default(),
             writes: Mutex::default(),
             faults: Mutex::default(),
+            strikes: Mutex::default(),
             faults_cleared: Notify::new(),
         })
     }

@@ -3,9 +3,10 @@
 use std::{fs, os::unix::fs::FileExt};
 
 use rackwright::{
-    lab::{AgentFault, Behaviour, Bus, DriveSpec, FileServer, Hardware, Server, ServerSpec, stand_in_ramdisk},
+    lab::{AgentFault, Behaviour, Bus, DriveSpec, Event, FileServer, Hardware, Server, ServerSpec, stand_in_ramdisk},
     protocol::{Call, CleanMethod, Cleaning, Firmware, Install, JobState, Task},
 };
+use reqwest::Method;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -212,4 +213,24 @@ async fn a_boot_waits_for_a_volume_and_finds_it_in_place_of_its_drives() {
     let drives = rack.controller.next_call().await.drives;
     let seen: Vec<_> = drives.iter().map(|drive| (&*drive.disk.serial_number, drive.bytes() >> 20)).collect();
     assert_eq!((seen, &drives[1].disk.wwn), (vec![("A", 64), ("VOLUME1", 128)], &rack.server.volumes()[0].wwn));
+}
+
+#[tokio::test]
+async fn the_journal_tells_who_wrote_and_what_followed() {
+    let rack = Rack::with(with_drives(["A", "B"].map(|serial| DriveSpec::new(Bus::Sata, 16, serial)))).await;
+    let call = rack.boot_agent().await;
+    let before = rack.server.journal().len() - 1;
+    rack.controller.perform(clean(&call, 1, CleanMethod::Metadata)).await;
+    rack.lab.bmc.add_user("other");
+    let login = json!({"UserName": "other", "Password": "password"});
+    let token = header(&send(rack.lab.anonymous(Method::POST, SESSIONS).json(&login)).await, "x-auth-token");
+    assert_eq!(rack.lab.reset("On").await, 409);
+    let off = json!({"ResetType": "ForceOff"});
+    send(rack.lab.anonymous(Method::POST, RESET).header("x-auth-token", token).json(&off)).await;
+
+    let mut events: Vec<_> = rack.server.journal().drain(before..).map(|entry| entry.event).collect();
+    events.dedup();
+    let write = |user: &str, accepted| Event::Write { user: user.into(), path: RESET.into(), accepted };
+    let (started, touched) = (Event::Started(rack.server.boots().remove(0)), Event::DiskTouched { serial: "B".into() });
+    assert_eq!(events, [started, touched, write("admin", false), write("other", true), Event::Stopped]);
 }

@@ -13,11 +13,11 @@ mod setup;
 mod system;
 mod tasks;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use serde_json::json;
 
-use super::{Server, service::Service};
+use super::{Event, Server, service::Service};
 pub use marks::Marks;
 use reply::{Outcome, collection, link};
 pub use reply::{Reply, status_code};
@@ -71,8 +71,18 @@ async fn route(service: &Arc<Service>, request: &Request) -> Outcome {
     if let ["SessionService", rest @ ..] = &segments[..] {
         return sessions::route(service, request, rest);
     }
-    sessions::authorize(service, request)?;
+    let user = sessions::authorize(service, request)?;
     let Some(server) = target_server(service, request) else { return resource(service, request).await };
+    let began = Instant::now();
+    let outcome = under_server(service, server, request).await;
+    if request.is_write() {
+        let write = Event::Write { user, path: request.target(), accepted: outcome.is_ok() };
+        server.machine().journal.note_at(began, write);
+    }
+    outcome
+}
+
+async fn under_server(service: &Arc<Service>, server: &Server, request: &Request) -> Outcome {
     moods::check(service, server, request)?;
     resource(service, request).await.inspect(|_| moods::note(service, server, request))
 }

@@ -10,21 +10,22 @@ use crate::lab::{lock, service::Service};
 pub const SERVICE: &str = "/redfish/v1/SessionService";
 pub const SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
 
-pub fn authorize(service: &Service, request: &Request) -> Result<(), Reply> {
-    authenticate(service, request)?;
+/// Returns the user's name.
+pub fn authorize(service: &Service, request: &Request) -> Result<String, Reply> {
+    let user = authenticate(service, request)?;
     if lock(&service.account).must_change_password {
         return Err(Reply::error(403, "PasswordChangeRequired", "The account's password must be changed first."));
     }
-    Ok(())
+    Ok(user)
 }
 
-fn authenticate(service: &Service, request: &Request) -> Result<(), Reply> {
+fn authenticate(service: &Service, request: &Request) -> Result<String, Reply> {
     let mut account = lock(&service.account);
-    let accepted = match request.header("x-auth-token") {
-        Some(token) => account.sessions.values().any(|open| open == token),
-        None => basic(request).is_some_and(|(username, password)| account.attempt(&username, &password)),
+    let user = match request.header("x-auth-token") {
+        Some(token) => account.sessions.values().find(|open| open.token == token).map(|open| open.user.clone()),
+        None => basic(request).filter(|(user, password)| account.attempt(user, password)).map(|(user, _)| user),
     };
-    if accepted { Ok(()) } else { Err(unauthorized()) }
+    user.ok_or_else(unauthorized)
 }
 
 fn basic(request: &Request) -> Option<(String, String)> {
@@ -84,7 +85,7 @@ fn log_in(service: &Service, request: &Request) -> Outcome {
     if service.behaviour.session_limit.is_some_and(|limit| account.sessions.len() >= limit) {
         return Err(Reply::error(503, "SessionLimitExceeded", "All sessions are in use."));
     }
-    let (id, token) = account.open_session();
+    let (id, token) = account.open_session(field("UserName")?);
     Ok(Reply::json(201, document(id)).header("location", path(id)).header("x-auth-token", token))
 }
 

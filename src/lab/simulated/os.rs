@@ -18,7 +18,7 @@ use crate::{
     agent::{self, Log},
     api,
     lab::{
-        Bus,
+        Bus, Event,
         drive::{Drive, Store},
         lock,
         machine::Startup,
@@ -74,11 +74,16 @@ impl Os {
         if drive.read_only { Err(Errno::ROFS.into()) } else { Ok((drive, state)) }
     }
 
+    fn note_touched(&self, drive: &Drive) {
+        self.startup.journal.note(Event::DiskTouched { serial: drive.disk.serial.clone() });
+    }
+
     fn erase(&self, wanted: &protocol::Drive) -> io::Result<()> {
         let (drive, _state) = self.reach(wanted)?;
         if drive.bus == Bus::Usb {
             return Err(Errno::OPNOTSUPP.into());
         }
+        self.note_touched(drive);
         let file = File::options().write(true).open(self.store.file(drive)?)?;
         Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, 0, drive.disk.size_bytes)?)
     }
@@ -105,6 +110,7 @@ impl agent::Server for Os {
 
     fn open(&self, wanted: &protocol::Drive) -> io::Result<File> {
         let (drive, mut state) = self.reach(wanted)?;
+        self.note_touched(drive);
         let path = self.store.file(drive)?;
         let file = power_cut::lend(&path)?;
         state.opened.insert(path);

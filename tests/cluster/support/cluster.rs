@@ -1,10 +1,10 @@
 //! API servers from `hack/cluster`. Starting one takes seconds, so a test borrows one and gives it back.
 
 use std::{
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
-    sync::{Mutex, Once},
+    process::{Child, ChildStdout, Command, Stdio},
+    sync::{Arc, Mutex, Once},
 };
 
 use kube::{
@@ -28,6 +28,7 @@ pub fn server_program(name: &str) -> PathBuf {
 pub struct Cluster {
     /// Ends with its standard input, so also when this process does.
     script: Child,
+    output: Arc<Mutex<BufReader<ChildStdout>>>,
     pub dir: PathBuf,
     machine_api: bool,
 }
@@ -52,10 +53,17 @@ impl Cluster {
         let mut command = Command::new(root().join("hack/cluster"));
         command.args(machine_api.then_some("--machine-api"));
         let mut script = command.arg(&dir).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(script.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        assert_eq!(line, "ready\n", "hack/cluster failed");
-        Self { script, dir, machine_api }
+        let output = Arc::new(Mutex::new(BufReader::new(script.stdout.take().unwrap())));
+        await_ready(&output);
+        Self { script, output, dir, machine_api }
+    }
+
+    /// `kill -9`. Returns once another serves the same data on the same port.
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub async fn restart_api_server(&self) {
+        self.script.stdin.as_ref().unwrap().write_all(b"restart\n").unwrap();
+        let output = self.output.clone();
+        tokio::task::spawn_blocking(move || await_ready(&output)).await.unwrap();
     }
 
     pub async fn admin(&self) -> Client {
@@ -79,6 +87,12 @@ impl Cluster {
             .unwrap();
         (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
     }
+}
+
+fn await_ready(output: &Mutex<BufReader<ChildStdout>>) {
+    let mut line = String::new();
+    output.lock().unwrap().read_line(&mut line).unwrap();
+    assert_eq!(line, "ready\n", "hack/cluster failed");
 }
 
 impl Drop for Cluster {
