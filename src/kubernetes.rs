@@ -1,8 +1,15 @@
 //! What every controller needs of an API server: a client that obeys the gate, bounded requests, and events.
 
-use std::time::Duration;
+use std::{
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use axum::http::{Method, Request};
+use futures::{
+    FutureExt,
+    future::{self, BoxFuture},
+};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, ObjectReference},
@@ -13,7 +20,7 @@ use kube::{
     api::{ObjectMeta, PostParams},
     client::{Body, ClientBuilder},
 };
-use tower::filter::FilterLayer;
+use tower::{BoxError, Service, layer::layer_fn};
 
 use crate::gate;
 
@@ -31,11 +38,33 @@ pub enum ApiError {
 
 /// It sends nothing but reads while the gate is closed.
 pub fn client(config: Config) -> kube::Result<Client> {
-    let admit = |request: Request<Body>| match request.method() == Method::GET || gate::is_open() {
-        true => Ok(request),
-        false => Err(gate::Closed),
-    };
-    Ok(ClientBuilder::try_from(config)?.with_layer(&FilterLayer::new(admit)).build())
+    Ok(ClientBuilder::try_from(config)?.with_layer(&layer_fn(Gated)).build())
+}
+
+struct Gated<S>(S);
+
+impl<S> Service<Request<Body>> for Gated<S>
+where
+    S: Service<Request<Body>, Response: Send + 'static, Error = BoxError, Future: Send + 'static>,
+{
+    type Response = S::Response;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<S::Response, BoxError>>;
+
+    fn poll_ready(&mut self, task: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        self.0.poll_ready(task)
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        if request.method() == Method::GET {
+            return self.0.call(request).boxed();
+        }
+        if !gate::is_open() {
+            return future::err(gate::Closed.into()).boxed();
+        }
+        // This covers the client's own retries too, which may come minutes later.
+        gate::guard(self.0.call(request)).map(|passed| passed.unwrap_or_else(|closed| Err(closed.into()))).boxed()
+    }
 }
 
 /// One request to the API server, bounded in time.

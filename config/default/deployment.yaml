@@ -3,12 +3,29 @@ kind: Deployment
 metadata:
   name: rackwright
 spec:
-  # There is no leader election, and two controllers would each have an index of their own.
-  replicas: 1
+  replicas: 2
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  # A selector cannot be changed, so this is refused on top of a Deployment from before leader election, whose pod
+  # would run beside the new leader. Delete that one first: see docs/high-availability.md.
+  selector:
+    matchLabels:
+      rackwright.dev/leader-election: "true"
   template:
+    metadata:
+      labels:
+        rackwright.dev/leader-election: "true"
     spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: rackwright
       serviceAccountName: rackwright
       securityContext:
         # No runAsUser: the image names one, and OpenShift assigns its own.
@@ -18,7 +35,16 @@ spec:
       containers:
         - name: rackwright
           image: rackwright
-          args: [run, "--health-addr=:9440"]
+          args: [run, "--health-addr=:9440", --enable-leader-election]
+          env:
+            # Said twice, because an overlay that has args of its own replaces those above.
+            - {name: RACKWRIGHT_ENABLE_LEADER_ELECTION, value: "true"}
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
           ports:
             - name: health
               containerPort: 9440

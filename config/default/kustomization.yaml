@@ -9,6 +9,7 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - deployment.yaml
+  - disruption-budget.yaml
 images:
   # Name the image that you built from the Containerfile.
   - name: rackwright

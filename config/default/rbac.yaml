@@ -76,15 +76,23 @@ subjects:
     name: rackwright
     namespace: rackwright-system
 ---
-# For the Secret rackwright-boot, which the controller makes when it is first given a ramdisk.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: rackwright
 rules:
+  # For the Secret rackwright-boot, which the controller makes when it is first given a ramdisk.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
+  # For leader election. The right to create cannot be limited to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [rackwright]
+    verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

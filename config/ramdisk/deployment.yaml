@@ -13,9 +13,10 @@ spec:
             - {name: RACKWRIGHT_RAMDISK, value: /usr/local/share/rackwright/ramdisk}
             - {name: RACKWRIGHT_IMAGE_CACHE, value: /var/cache/rackwright}
             - {name: RACKWRIGHT_IMAGE_CACHE_SIZE, value: 50Gi}
-            - name: POD_NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+          lifecycle:
+            # It goes on serving until the Service has stopped sending it connections.
+            preStop:
+              exec: {command: [sleep, "5"]}
           ports:
             - name: boot
               containerPort: 8444
@@ -23,6 +24,6 @@ spec:
             - name: images
               mountPath: /var/cache/rackwright
       volumes:
-        # A persistent volume in its place keeps the images when the pod is replaced.
+        # Two pods cannot share a cache. For a persistent one, see docs/high-availability.md.
         - name: images
           emptyDir: {}

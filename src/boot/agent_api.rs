@@ -13,8 +13,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Routes, keys::Purpose, sessions::Heard};
+use super::{Routes, keys::Purpose, refusal, sessions::Heard};
 use crate::{
+    gate,
     identity::Uid,
     lifecycle::{Contact, Ticket},
     protocol::{Answer, CALL_PATH, Call, IMAGE_PATH, INSTANCE_HEADER, JobState, MAX_LOG_LINE_CHARS, MAX_LOG_LINES},
@@ -61,7 +62,7 @@ impl FromRequestParts<Routes> for Caller {
             let instance = hex::encode(&Sha256::digest(parts.headers.get(INSTANCE_HEADER)?)[..16]);
             routes.boot.keys.accepts(Purpose::Agent, &host, &ticket, secret).then_some(Self { host, ticket, instance })
         };
-        caller().ok_or(StatusCode::UNAUTHORIZED)
+        caller().ok_or_else(|| refusal(StatusCode::UNAUTHORIZED))
     }
 }
 
@@ -74,12 +75,15 @@ async fn call(
     let taken = call.job.as_ref().map_or(0, |job| job.number);
     let working = call.job.as_ref().is_some_and(|job| matches!(job.state, JobState::Running { .. }));
     match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(bounded(call)) }) {
-        Heard::Latecomer => return Err(StatusCode::UNAUTHORIZED),
+        Heard::Latecomer => return Err(refusal(StatusCode::UNAUTHORIZED)),
         Heard::News => routes.hosts.wake(&host),
         Heard::Routine => {}
     }
     let hold = routes.boot.settings.hold.min(if working { WORKING_HOLD } else { Duration::MAX });
     let order = tokio::time::timeout(hold, sessions.order_after(&host, &ticket, taken)).await.ok();
+    if order.is_some() && !gate::is_clear() {
+        return Err(StatusCode::SERVICE_UNAVAILABLE);
+    }
     Ok(Json(Answer { order }))
 }
 
@@ -113,14 +117,14 @@ async fn image(
     Query(Resume { from }): Query<Resume>,
 ) -> Result<Body, StatusCode> {
     if ticket.instance != Some(instance) {
-        return Err(StatusCode::UNAUTHORIZED);
+        return Err(refusal(StatusCode::UNAUTHORIZED));
     }
     if ticket.image.as_ref() != Some(&id) {
-        return Err(StatusCode::NOT_FOUND);
+        return Err(refusal(StatusCode::NOT_FOUND));
     }
     match routes.boot.images().stream(&id, from).await {
         Ok(Some(extents)) => Ok(Body::from_stream(extents)),
-        // The cache was lost in a restart, and the host's pass is filling it again.
+        // The cache was lost in a restart or a takeover, and the host's pass is filling it again.
         Ok(None) => Err(StatusCode::SERVICE_UNAVAILABLE),
         Err(error) => {
             tracing::warn!(%error, "cannot read an image from the cache");

@@ -11,6 +11,7 @@ use axum::{
 
 use super::{Routes, media, ramdisk::Download};
 use crate::{
+    gate,
     identity::{Mac, Uid},
     lifecycle::Ticket,
 };
@@ -33,7 +34,8 @@ struct Awaited {
 
 /// `None` unless a host is waiting for the agent on the server with this MAC.
 fn awaited(routes: &Routes, mac: &str) -> Result<Option<Awaited>, StatusCode> {
-    if !routes.hosts.are_listed() {
+    // The script tries again, whereas a wrong answer would boot the wrong thing.
+    if !routes.hosts.are_listed() || !gate::is_clear() {
         return Err(StatusCode::SERVICE_UNAVAILABLE);
     }
     let find = || {

@@ -11,7 +11,7 @@ use axum::{
     routing::get,
 };
 
-use super::{Keys, Routes, agent_api, keys::Purpose};
+use super::{Keys, Routes, agent_api, keys::Purpose, refusal};
 use crate::{
     identity::Uid,
     lifecycle::Ticket,
@@ -40,7 +40,7 @@ async fn iso(
     let (host, boot) = (Uid(host), &routes.boot);
     let secret = file.strip_prefix(SECRET_FILE_PREFIX).and_then(|rest| rest.strip_suffix(".iso")).unwrap_or_default();
     let is_meant = |ticket: &Ticket| ticket.media && boot.keys.accepts(Purpose::Media, &host, ticket, secret);
-    let ticket = routes.hosts.ticket(&host).filter(is_meant).ok_or(StatusCode::NOT_FOUND)?;
+    let ticket = routes.hosts.ticket(&host).filter(is_meant).ok_or_else(|| refusal(StatusCode::NOT_FOUND))?;
 
     let size = boot.settings.ramdisk.size();
     let reply = Response::builder()

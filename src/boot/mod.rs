@@ -11,6 +11,7 @@ mod ipxe;
 mod keys;
 mod media;
 pub mod ramdisk;
+mod relay;
 mod server;
 mod sessions;
 mod waiting;
@@ -19,14 +20,17 @@ use std::{sync::Arc, time::Duration};
 
 pub use advertised::Advertised;
 use async_trait::async_trait;
+use axum::{Router, http::StatusCode, middleware::from_fn_with_state};
 use images::Images;
 pub use keys::{Keys, KeysError, Pem};
 use ramdisk::Ramdisk;
+pub use relay::{Leader, Relay, RelayError};
 pub use server::{Listeners, serve};
 use sessions::Sessions;
 pub use waiting::Waiting;
 
 use crate::{
+    gate,
     identity::{Mac, Uid},
     lifecycle::{AgentNews, Ticket},
     protocol::{Order, network::NetworkData},
@@ -61,6 +65,8 @@ pub struct Boot {
     settings: Settings,
     keys: Keys,
     sessions: Sessions,
+    /// There if there is an election.
+    relay: Option<Relay>,
 }
 
 #[derive(Clone)]
@@ -69,9 +75,33 @@ struct Routes {
     hosts: Arc<dyn Hosts>,
 }
 
+impl Routes {
+    fn over_tls(&self) -> Router {
+        let mut routes = self.led(media::routes().merge(agent_api::routes()));
+        if self.boot.settings.ipxe {
+            let only_relayed = from_fn_with_state(self.clone(), relay::from_a_replica);
+            routes = routes.merge(self.led(ipxe::routes()).route_layer(only_relayed));
+        }
+        routes
+    }
+
+    fn in_the_clear(&self) -> Router {
+        self.led(media::routes().merge(self.boot.settings.ipxe.then(ipxe::routes).unwrap_or_default()))
+    }
+
+    fn led(&self, routes: Router<Self>) -> Router {
+        routes.route_layer(from_fn_with_state(self.clone(), relay::to_the_leader)).with_state(self.clone())
+    }
+}
+
+/// Agents and BMCs take a refusal as final, so none comes from a leader that may have been replaced.
+fn refusal(status: StatusCode) -> StatusCode {
+    if gate::is_clear() { status } else { StatusCode::SERVICE_UNAVAILABLE }
+}
+
 impl Boot {
-    pub fn new(settings: Settings, keys: Keys) -> Self {
-        Self { settings, keys, sessions: Sessions::default() }
+    pub fn new(settings: Settings, keys: Keys, relay: Option<Relay>) -> Self {
+        Self { settings, keys, sessions: Sessions::default(), relay }
     }
 
     pub fn images(&self) -> &Images {
@@ -84,7 +114,10 @@ impl Boot {
         AgentNews { media_url, ..self.sessions.news(host, ticket) }
     }
 
+    /// An order that the gate holds back is lost, and is given again as any other that was.
     pub fn order(&self, host: &Uid, ticket: &Ticket, order: Order) {
-        self.sessions.post(host, ticket, order);
+        if gate::is_clear() {
+            self.sessions.post(host, ticket, order);
+        }
     }
 }

@@ -17,6 +17,7 @@ use super::{ApiError, Context, call, data_secrets};
 use crate::{
     api::Image,
     boot::{Hosts, Keys, KeysError, Pem, coreos::stream},
+    gate,
     identity::{Mac, Uid},
     lifecycle::Ticket,
     protocol::network::NetworkData,
@@ -25,6 +26,7 @@ use crate::{
 const KEYS_SECRET: &str = "rackwright-boot";
 const CERTIFICATE: &str = "tls.crt";
 const KEY: &str = "tls.key";
+const RETRY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use the Secret {KEYS_SECRET} in namespace {namespace}: {cause}")]
@@ -33,15 +35,18 @@ pub struct LoadError {
     cause: String,
 }
 
-/// Makes the Secret if there is none, and waits for the API server and the gate if it must.
+/// Makes the Secret if there is none, or waits for the leader to. It also waits for the API server.
 pub async fn load_keys(client: &kube::Client, namespace: &str, hosts: &[&str]) -> Result<Keys, LoadError> {
     let api = Api::<Secret>::namespaced(client.clone(), namespace);
     let error = |cause: String| LoadError { namespace: namespace.to_owned(), cause };
     let unusable = |cause: KeysError| error(cause.to_string());
     let fresh = secret_of(Pem::generate(hosts).map_err(unusable)?);
     loop {
-        crate::gate::opened().await;
         let secret = match call(api.get_opt(KEYS_SECRET)).await {
+            Ok(None) if !gate::is_open() => {
+                let _ = tokio::time::timeout(RETRY, gate::opened()).await;
+                continue;
+            }
             Ok(None) => match call(api.create(&PostParams::default(), &fresh)).await {
                 // Another controller has just made it, or there is no such namespace.
                 Err(ApiError::Stale) => call(api.get(KEYS_SECRET)).await,
@@ -63,7 +68,7 @@ pub async fn load_keys(client: &kube::Client, namespace: &str, hosts: &[&str]) -
                 tracing::warn!(error, "cannot read the Secret {KEYS_SECRET}; trying again")
             }
         }
-        tokio::time::sleep(Duration::from_secs(2)).await;
+        tokio::time::sleep(RETRY).await;
     }
 }
 

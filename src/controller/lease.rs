@@ -15,7 +15,7 @@ use kube::{
 };
 use tokio::time::sleep;
 
-use super::{ApiError, Readiness, call};
+use super::{ApiError, Readiness, Stage, call};
 use crate::{kubernetes, text};
 
 const NAME: &str = "baremetal-operator";
@@ -68,7 +68,7 @@ impl Metal3Lease {
                         "{}, so Rackwright does nothing; stop Metal3's operator to hand the hosts over",
                         term.describe()
                     );
-                    readiness.waits(&reason);
+                    readiness.waits(Stage::Turn, &reason);
                     if told.as_ref() != Some(&reason) {
                         tracing::warn!("{reason}");
                     }
@@ -82,7 +82,7 @@ impl Metal3Lease {
                     if !std::mem::replace(&mut failing, true) {
                         tracing::warn!("{reason}; trying again");
                     }
-                    readiness.waits(reason);
+                    readiness.waits(Stage::Turn, reason);
                 }
             }
             sleep(POLL).await;
@@ -90,7 +90,7 @@ impl Metal3Lease {
         if told.is_some() {
             tracing::info!("Metal3's Lease is free; taking over");
         }
-        readiness.waits("starting");
+        readiness.waits(Stage::Turn, "starting");
     }
 
     pub async fn until_held(&mut self) {

@@ -14,6 +14,7 @@ mod fleet;
 mod hardware_data;
 mod health;
 mod images;
+mod leadership;
 mod lease;
 mod mirrors;
 mod pass;
@@ -28,7 +29,8 @@ use std::{io, sync::Arc, time::Duration};
 pub use booting::{LoadError, load_keys};
 pub use dry_run::{DryRunError, dry_run};
 use fleet::Fleet;
-pub use health::Readiness;
+pub use health::{Readiness, Stage};
+pub use leadership::{Candidate, Election, Timing, TimingError, Turn};
 pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
@@ -37,6 +39,7 @@ use secrets::Secrets;
 use crate::{
     bmc::Bmcs,
     boot::{self, Boot, Listeners, images::Isos},
+    gate,
     kubernetes::{ApiError, call},
     lifecycle::Site,
 };
@@ -73,7 +76,7 @@ pub struct Booting {
     pub listeners: Listeners,
 }
 
-/// Runs until `stop`.
+/// Runs until `stop`. It serves from the start, but lists nothing before the gate opens, so a new leader lists afresh.
 pub async fn run(
     parts: Parts,
     booting: Option<Booting>,
@@ -86,17 +89,24 @@ pub async fn run(
         let Some((boot, listeners)) = boot.zip(listeners) else { return std::future::pending().await };
         boot::serve(boot, context.clone(), listeners).await
     };
+    readiness.waits(Stage::Hosts, "the hosts have not been listed yet");
+    readiness.passed(Stage::Listeners);
     let report = async {
-        readiness.waits("the hosts have not been listed yet");
         context.fleet.listed().await;
-        readiness.ready();
+        readiness.passed(Stage::Hosts);
         std::future::pending().await
+    };
+    let watches = async {
+        gate::opened().await;
+        tokio::select! {
+            () = watch::hosts(&context) => {}
+            () = companions::watch(&context) => {}
+            () = watch::secrets(&context) => {}
+        }
     };
     let result = tokio::select! {
         () = stop => Ok(()),
-        () = watch::hosts(&context) => Ok(()),
-        () = companions::watch(&context) => Ok(()),
-        () = watch::secrets(&context) => Ok(()),
+        () = watches => Ok(()),
         () = report => Ok(()),
         result = serve => result,
     };

@@ -1,6 +1,7 @@
 //! Each way in which IPMI fails, in words that say what to change. A message must read the same at every retry.
 
 use crate::{
+    gate,
     lifecycle::{BmcFailure, Cause},
     text,
 };
@@ -61,13 +62,15 @@ pub enum Error {
     NoTool,
     #[error("could not be asked, because ipmitool failed: {0}")]
     Tool(String),
+    #[error("was left, as {}", gate::Closed)]
+    Gate,
 }
 
 impl Error {
     pub fn at(self, authority: &str) -> BmcFailure {
         let cause = match &self {
             Self::Rejected | Self::LoginIgnored => Cause::Credentials,
-            Self::Privilege | Self::NotKept | Self::NoMedia => Cause::Refused,
+            Self::Privilege | Self::NotKept | Self::NoMedia | Self::Gate => Cause::Refused,
             // After an unspecified error, a write may have happened.
             Self::Code { code, .. } if *code != UNSPECIFIED && !NOT_NOW.contains(code) => Cause::Refused,
             _ => Cause::Unanswered,

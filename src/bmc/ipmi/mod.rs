@@ -57,12 +57,6 @@ impl Bmc for Ipmi {
     }
 
     async fn perform(&self, _: &str, effect: &Effect) -> std::result::Result<(), BmcFailure> {
-        if !crate::gate::is_open() {
-            return Err(BmcFailure {
-                cause: crate::lifecycle::Cause::Refused,
-                message: crate::gate::Closed.to_string(),
-            });
-        }
         self.carry_out(effect).await.map_err(|error| self.explained(error))
     }
 }

@@ -50,6 +50,10 @@ pub enum Device {
 }
 
 impl Request {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::ChassisStatus | Self::SystemGuid | Self::GetBootFlags)
+    }
+
     /// The network function, the command and its data.
     fn bytes(self) -> Vec<u8> {
         match self {

@@ -12,7 +12,7 @@ use super::{
     request::{Control, Reply, Request},
     tool::{self, Suite},
 };
-use crate::{bmc::Credentials, lifecycle::LOGIN_BACK_OFF};
+use crate::{bmc::Credentials, gate, lifecycle::LOGIN_BACK_OFF};
 
 /// The processes of the whole fleet. BMCs that stalled last time queue apart, so that they cannot starve the rest.
 pub struct Lanes {
@@ -110,7 +110,11 @@ impl<'a> Turn<'a> {
     }
 
     pub async fn send<const N: usize>(&mut self, requests: [Request; N]) -> Result<[Reply; N]> {
-        let result = tool::run(self.bmc, self.peer, self.suite, &requests).await;
+        let run = Box::pin(tool::run(self.bmc, self.peer, self.suite, &requests));
+        let result = match requests.into_iter().all(Request::is_read) {
+            true => run.await,
+            false => gate::guard(run).await.map_err(|gate::Closed| Error::Gate)?,
+        };
         self.endpoint.stalled = match &result {
             Ok(replies) => replies.contains(&Err(Error::Stalled)),
             Err(error) => matches!(error, Error::Stalled | Error::LoginUnanswered),

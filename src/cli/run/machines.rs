@@ -2,7 +2,11 @@
 
 use clap::builder::BoolishValueParser;
 
-use crate::machines::{self, Bootstrappers};
+use crate::{
+    controller::{Readiness, Stage},
+    gate,
+    machines::{self, Bootstrappers},
+};
 
 #[derive(clap::Args)]
 #[group(id = "machines")]
@@ -38,9 +42,18 @@ impl Arguments {
         self.machine_api
     }
 
-    pub fn set_up(self, config: kube::Config) -> kube::Result<Option<impl Future<Output = ()>>> {
+    /// The controllers begin, watches and all, when the gate opens.
+    pub fn set_up(self, config: kube::Config, readiness: Readiness) -> kube::Result<Option<impl Future<Output = ()>>> {
+        if !self.machine_api {
+            return Ok(None);
+        }
+        readiness.waits(Stage::Machines, "the MachineSets and Machines have not been listed yet");
         let bootstrappers = Bootstrappers::new(self.bootstrap_user, self.bootstrap_group);
-        self.machine_api.then(|| machines::controllers(config, bootstrappers)).transpose()
+        let controllers = machines::controllers(config, bootstrappers, move || readiness.passed(Stage::Machines))?;
+        Ok(Some(async {
+            gate::opened().await;
+            controllers.await;
+        }))
     }
 }
 

@@ -3,6 +3,7 @@
 mod dry_run;
 mod egress;
 mod images;
+mod leadership;
 mod limits;
 mod listen;
 mod machines;
@@ -17,6 +18,7 @@ use std::{
 };
 
 use clap::builder::BoolishValueParser;
+use futures::future::OptionFuture;
 use listen::Listen;
 use tokio::{
     net::TcpListener,
@@ -28,7 +30,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::{
     bmc::{self, Bmcs},
-    controller::{self, Metal3Lease, Parts, Readiness},
+    controller::{self, Election, Metal3Lease, Parts, Readiness, Timing, Turn},
     gate, kubernetes,
 };
 
@@ -53,6 +55,8 @@ pub struct Arguments {
     limits: limits::Arguments,
     #[command(flatten)]
     upkeep: upkeep::Arguments,
+    #[command(flatten)]
+    leadership: leadership::Arguments,
 }
 
 /// The flags that say what is done, and not where the process connects or is probed.
@@ -85,9 +89,11 @@ pub enum Error {
     DryRun(#[from] controller::DryRunError),
     #[error("cannot print the report: {0}")]
     Report(io::Error),
-    #[error("watching Metal3's Lease has crashed")]
+    #[error(transparent)]
+    Leadership(#[from] leadership::Error),
+    #[error("following the Leases has crashed")]
     Lease,
-    #[error("cannot start afresh now that Metal3 has stopped: {0}")]
+    #[error("cannot start afresh now that another has had the hosts: {0}")]
     Restart(io::Error),
 }
 
@@ -102,7 +108,8 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
 
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
-    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep } = arguments;
+    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep, leadership } = arguments;
+    let timing = leadership.timing()?;
     let (work, ways) = (Work { ramdisk, machines, limits, upkeep }, egress.set_up()?);
     if dry_run {
         return dry_run::execute(work, ways, stop.cancelled()).await;
@@ -112,30 +119,11 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     if let Some(listener) = health_listener(health_addr).await? {
         tokio::spawn(readiness.clone().serve(listener));
     }
-    // The one client that passes the gate by, for the event that says why it is closed.
-    let lease = Metal3Lease::new(kube::Client::try_from(ways.to_cluster.clone())?);
-    let halt = stop.child_token();
-    let turn = tokio::spawn(take_a_turn(lease, readiness.clone(), halt.clone()));
-    manage(work, ways, &readiness, &halt).await?;
-    tokio::select! {
-        biased;
-        () = stop.cancelled() => Ok(()),
-        ended = turn => Err(ended.map_or(Error::Lease, |()| Error::Restart(start_afresh()))),
-    }
+    manage(work, ways, timing, &readiness, &stop).await?;
+    if stop.is_cancelled() { Ok(()) } else { Err(Error::Restart(start_afresh())) }
 }
 
-/// Holds the gate open from when Metal3 has gone until it comes back. Ends when it has gone again.
-async fn take_a_turn(mut lease: Metal3Lease, readiness: Readiness, halt: CancellationToken) {
-    let halt = halt.drop_guard();
-    lease.until_free(&readiness).await;
-    gate::open();
-    lease.until_held().await;
-    gate::close();
-    drop(halt);
-    lease.until_free(&readiness).await;
-}
-
-/// Metal3 may have changed any host, so nothing that this process remembers may be used again.
+/// Metal3 or another replica may have changed any host, so nothing that this process remembers may be used again.
 fn start_afresh() -> io::Error {
     let mut words = env::args_os();
     match env::current_exe() {
@@ -144,24 +132,48 @@ fn start_afresh() -> io::Error {
     }
 }
 
-async fn manage(work: Work, ways: egress::Ways, readiness: &Readiness, halt: &CancellationToken) -> Result<(), Error> {
-    let (client, bmcs) = (kubernetes::client(ways.to_cluster.clone())?, Bmcs::new(&ways.to_bmcs)?);
-    let set_up = async {
-        let set_up = work.ramdisk.set_up(&client, &ways.to_images).await?;
-        gate::opened().await;
-        Ok::<_, Error>(set_up)
+/// Returns when this process's one turn is over. All that the flags can get wrong shows before it stands for election.
+async fn manage(
+    work: Work,
+    ways: egress::Ways,
+    timing: Option<Timing>,
+    readiness: &Readiness,
+    stop: &CancellationToken,
+) -> Result<(), Error> {
+    let cluster = ways.to_cluster;
+    let (client, bmcs) = (kubernetes::client(cluster.clone())?, Bmcs::new(&ways.to_bmcs)?);
+    let Some(set_up) = stop.run_until_cancelled(work.ramdisk.set_up(&client, &ways.to_images)).await else {
+        return Ok(());
     };
-    let Some(set_up) = halt.run_until_cancelled(set_up).await else { return Ok(()) };
-    let (mut site, isos, booting) = set_up?;
+    let (mut site, isos, bound) = set_up?;
     work.limits.apply(&mut site);
     work.upkeep.apply(&mut site);
-    let mut machines = JoinSet::from_iter(work.machines.set_up(ways.to_cluster)?);
-    tokio::select! {
-        result = controller::run(Parts { client, bmcs, site, isos }, booting, readiness, halt.cancelled()) => {
-            result.map_err(Error::Serve)
+    let mut machines = JoinSet::from_iter(work.machines.set_up(cluster.clone(), readiness.clone())?);
+
+    let listener = bound.as_ref().map(|bound| bound.address);
+    let election = timing.map(|timing| leadership::election(timing, &cluster, listener)).transpose()?;
+    let (leader, namespace) = (election.as_ref().map(Election::leader), leadership::own_namespace(&cluster));
+    // Its client passes the gate by, for the event that says why it is closed.
+    let metal3 = Metal3Lease::new(kube::Client::try_from(cluster)?);
+    let halt = CancellationToken::new();
+    let turn = tokio::spawn(Turn { metal3, election, readiness: readiness.clone() }.take(stop.clone(), halt.clone()));
+
+    let result = async {
+        let booting = OptionFuture::from(bound.map(|bound| bound.with_keys(&client, &namespace, leader)));
+        let Some(booting) = halt.run_until_cancelled(booting).await else { return Ok(()) };
+        let (parts, booting) = (Parts { client: client.clone(), bmcs, site, isos }, booting.transpose()?);
+        tokio::select! {
+            result = controller::run(parts, booting, readiness, halt.cancelled()) => result.map_err(Error::Serve),
+            Some(_) = machines.join_next() => Err(Error::Machines),
         }
-        Some(_) = machines.join_next() => Err(Error::Machines),
     }
+    .await;
+    drop(machines);
+    // A controller that has failed must not keep the Lease.
+    if !halt.is_cancelled() {
+        stop.cancel();
+    }
+    result.and(turn.await.map_err(|_| Error::Lease))
 }
 
 fn on_signal() -> io::Result<CancellationToken> {

@@ -1,14 +1,15 @@
 //! The flags of `rackwright run` that concern the agent, and what they set up.
 
-use std::{env, io, net::SocketAddr, path::PathBuf};
+use std::{io, net::SocketAddr, path::PathBuf};
 
 use clap::builder::{BoolishValueParser, FalseyValueParser};
 use jiff::SignedDuration;
+use tokio::sync::watch;
 use url::Url;
 
 use super::{images, listen::Listen};
 use crate::{
-    boot::{self, Advertised, Boot, Listeners, images::Isos, ramdisk::Ramdisk},
+    boot::{self, Advertised, Boot, Leader, Listeners, Relay, images::Isos, ramdisk::Ramdisk},
     controller::{self, Booting},
     egress::Egress,
     lifecycle::{self, Policy, Scope, Site},
@@ -71,6 +72,33 @@ pub enum Error {
     NoPlainListener,
     #[error(transparent)]
     Keys(#[from] controller::LoadError),
+    #[error(transparent)]
+    Relay(#[from] boot::RelayError),
+}
+
+/// All that can be had without the keys, which may have to wait for a leader.
+pub struct Bound {
+    /// Of the TLS listener.
+    pub address: SocketAddr,
+    settings: boot::Settings,
+    listeners: Listeners,
+}
+
+impl Bound {
+    pub async fn with_keys(
+        self,
+        client: &kube::Client,
+        namespace: &str,
+        leader: Option<watch::Receiver<Leader>>,
+    ) -> Result<Booting, Error> {
+        let Self { address, settings, listeners } = self;
+        let hosts: Vec<_> = settings.agent_urls.hosts().collect();
+        let keys = controller::load_keys(client, namespace, &hosts).await?;
+        let relay = leader.map(|leader| Relay::new(leader, &keys)).transpose()?;
+        let (agent_urls, media_urls) = (&settings.agent_urls, &settings.media_urls);
+        tracing::info!(%address, %agent_urls, %media_urls, "serving the agent");
+        Ok(Booting { boot: Boot::new(settings, keys, relay), listeners })
+    }
 }
 
 impl Arguments {
@@ -80,7 +108,7 @@ impl Arguments {
         Ok((site, self.images.open(client, egress, false).await?.1))
     }
 
-    pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos, Option<Booting>), Error> {
+    pub async fn set_up(self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos, Option<Bound>), Error> {
         let (site, ramdisk) = self.site()?;
         let (images, isos) = self.images.open(client, egress, ramdisk.is_some()).await?;
         let (Some(ramdisk), Some(facts), Some(images)) = (ramdisk, &site.ramdisk, images) else {
@@ -101,14 +129,8 @@ impl Arguments {
             }
         };
 
-        let namespace = env::var("POD_NAMESPACE").ok().filter(|name| !name.is_empty());
-        let hosts: Vec<_> = agent_urls.hosts().collect();
-        let keys =
-            controller::load_keys(client, namespace.as_deref().unwrap_or(client.default_namespace()), &hosts).await?;
-        tracing::info!(%address, %agent_urls, %media_urls, "serving the agent");
         let settings = boot::Settings { ramdisk, images, agent_urls, media_urls, hold, ipxe };
-        let booting = Booting { boot: Boot::new(settings, keys), listeners: Listeners { tls, plain } };
-        Ok((site, isos, Some(booting)))
+        Ok((site, isos, Some(Bound { address, settings, listeners: Listeners { tls, plain } })))
     }
 
     fn site(&self) -> Result<(Site, Option<Ramdisk>), Error> {

@@ -112,14 +112,19 @@ impl World {
 
     pub fn start_with(&mut self, health_addr: &str) {
         assert!(self.controller.is_none());
-        let log = fs::File::options().create(true).append(true).open(self.dir.path().join("controller.log")).unwrap();
+        self.controller = Some(Process(self.command(health_addr, "controller.log").spawn().unwrap()));
+    }
+
+    /// For a controller that appends to `log` in the world's folder.
+    pub fn command(&self, health_addr: &str, log: &str) -> Command {
+        let log = fs::File::options().create(true).append(true).open(self.dir.path().join(log)).unwrap();
         let program = env!("CARGO_BIN_EXE_rackwright");
         let mut command =
             if self.machine_api || self.own_resolver { self.with_own_resolver(program) } else { Command::new(program) };
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
             command.env_remove(name).env_remove(name.to_lowercase());
         }
-        let child = command
+        command
             .args(["run", "--health-addr", health_addr])
             .args(self.machine_api.then_some("--machine-api"))
             .args(&self.flags)
@@ -128,9 +133,8 @@ impl World {
             .env("RUST_LOG", "info,rackwright=debug")
             .env_remove("SSL_CERT_DIR")
             .envs(&self.variables)
-            .stderr(log)
-            .spawn();
-        self.controller = Some(Process(child.unwrap()));
+            .stderr(log);
+        command
     }
 
     /// `kill -9`.
