@@ -19,7 +19,7 @@ use reqwest::{
 use url::Url;
 
 use super::{Error, tls};
-use crate::protocol::{Answer, BootConfig, CALL_PATH, Call, IMAGE_PATH, INSTANCE_HEADER};
+use crate::protocol::{Answer, BootConfig, CALL_PATH, Call, IMAGE_PATH, INSTANCE_HEADER, pin::pinned_to};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Well over the time for which the controller holds a call.
@@ -71,7 +71,7 @@ impl Client {
             (HeaderName::from_static(INSTANCE_HEADER), secret(&hex::encode(instance))?),
         ]);
         let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::pinned_to(pin).map_err(|error| Error::Tls(error.to_string()))?)
+            .tls_backend_preconfigured(pinned_to(pin).map_err(|error| Error::Tls(error.to_string()))?)
             .https_only(true)
             .no_proxy()
             .redirect(Policy::none())

@@ -80,6 +80,11 @@ impl Keys {
             && self.signing(purpose, host, ticket).verify_truncated_left(&bytes).is_ok()
     }
 
+    /// What replicas show each other.
+    pub(super) fn relay_secret(&self) -> String {
+        hex::encode(self.signer.clone().chain_update("relay").finalize().into_bytes())
+    }
+
     fn signing(&self, purpose: Purpose, host: &Uid, ticket: &Ticket) -> Hmac<Sha256> {
         let purpose = match purpose {
             Purpose::Media => "media",

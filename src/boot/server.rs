@@ -9,7 +9,7 @@ use axum_server::{
 };
 use hyper_util::rt::TokioTimer;
 
-use super::{Boot, Hosts, Routes, agent_api, ipxe, media};
+use super::{Boot, Hosts, Routes};
 
 /// Also how long a connection may sit idle.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(120);
@@ -26,12 +26,11 @@ pub async fn serve(boot: Arc<Boot>, hosts: Arc<dyn Hosts>, listeners: Listeners)
     let routes = Routes { boot, hosts };
     let acceptor =
         RustlsAcceptor::new(RustlsConfig::from_config(routes.boot.keys.tls.clone())).acceptor(NoDelayAcceptor);
-    let everything = media::routes().merge(agent_api::routes()).with_state(routes.clone());
+    let everything = routes.over_tls();
     let tls = server(listeners.tls)?.acceptor(acceptor).serve(everything.into_make_service());
     let plain = async {
         let Some(listener) = listeners.plain else { return std::future::pending().await };
-        let scripts = routes.boot.settings.ipxe.then(ipxe::routes).unwrap_or_default();
-        let media = media::routes().merge(scripts).with_state(routes.clone());
+        let media = routes.in_the_clear();
         server(listener)?.acceptor(NoDelayAcceptor).serve(media.into_make_service()).await
     };
     tokio::select! {

@@ -78,7 +78,11 @@ struct Runner {
 }
 
 /// Never ends, and may be dropped at any moment.
-pub fn controllers(config: kube::Config, bootstrappers: Bootstrappers) -> kube::Result<impl Future<Output = ()>> {
+pub fn controllers(
+    config: kube::Config,
+    bootstrappers: Bootstrappers,
+    listed: impl Fn(),
+) -> kube::Result<impl Future<Output = ()>> {
     let own = Arc::new(Connection::new(config)?);
     Ok(async move {
         let (sender, mut edits) = mpsc::unbounded_channel();
@@ -97,6 +101,7 @@ pub fn controllers(config: kube::Config, bootstrappers: Bootstrappers) -> kube::
             }
             let started = Instant::now();
             if runner.state.view.is_listed() {
+                listed();
                 waits_for_time = runner.round(&bootstrappers, Timestamp::now());
             }
             // However large the fleet, planning takes at most a fifth of a processor.

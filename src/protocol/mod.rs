@@ -9,6 +9,7 @@ pub mod coreos;
 mod drive;
 pub mod extents;
 pub mod network;
+pub mod pin;
 pub mod raid;
 
 use std::str::FromStr;

@@ -20,6 +20,7 @@ mod firmware;
 mod holders;
 mod install;
 mod ipmi;
+mod leadership;
 mod lifecycle;
 mod limits;
 mod machines;

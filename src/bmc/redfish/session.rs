@@ -243,7 +243,7 @@ impl Token {
 
     async fn end(self, transport: Transport) {
         let Some(location) = &self.location else { return };
-        if let Err(error) = transport.send(&Request::new(Method::DELETE, location, None), &self.header()).await {
+        if let Err(error) = transport.send(&Request::logout(location), &self.header()).await {
             tracing::debug!(bmc = transport.authority(), %error, "could not log out");
         }
     }

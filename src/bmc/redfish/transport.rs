@@ -16,7 +16,7 @@ use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
 use super::{Error, Result, reply::Reply};
-use crate::{egress::Renewing, text};
+use crate::{egress::Renewing, gate, text};
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,11 +45,14 @@ pub struct Request<'a> {
     pub max_reply_mib: usize,
     /// When the caller began to wait, queues included.
     asked_at: Instant,
+    /// All writes are, but logging in and out.
+    gated: bool,
 }
 
 impl<'a> Request<'a> {
     pub fn new(method: Method, link: &'a str, body: Option<&'a Value>) -> Self {
         Self {
+            gated: method != Method::GET,
             method,
             link,
             body,
@@ -60,9 +63,13 @@ impl<'a> Request<'a> {
         }
     }
 
+    pub fn logout(session: &'a str) -> Self {
+        Self { gated: false, ..Self::new(Method::DELETE, session, None) }
+    }
+
     /// A request that has to come before this one, and so has been waiting as long.
     pub fn prelude<'b>(&self, method: Method, link: &'b str, body: Option<&'b Value>) -> Request<'b> {
-        Request { asked_at: self.asked_at, ..Request::new(method, link, body) }
+        Request { asked_at: self.asked_at, gated: false, ..Request::new(method, link, body) }
     }
 }
 
@@ -108,8 +115,14 @@ impl Transport {
         let _slot = self.slots.acquire().await;
         self.still_worth_sending(request)?;
         let started = Instant::now();
-        let exchange = tokio::time::timeout(request.timeout, self.follow_redirects(request, auth));
-        let result = exchange.await.unwrap_or(Err(Error::Silent(request.timeout)));
+        let exchange = async { tokio::time::timeout(request.timeout, self.follow_redirects(request, auth)).await };
+        let result = match request.gated {
+            true => {
+                Box::pin(gate::guard(exchange)).await.map_err(|why| Error::Unable(format!("was left, as {why}")))?
+            }
+            false => exchange.await,
+        };
+        let result = result.unwrap_or(Err(Error::Silent(request.timeout)));
         let mut pulse = self.pulse();
         match &result {
             Ok(_) => *pulse = Pulse { last_answer: Some(Instant::now()), silence: None },
