@@ -1,28 +1,26 @@
 //! The two watches. No host is decided on before all of them have been listed once.
 
-use std::{collections::HashSet, pin::pin, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
-    Api, ResourceExt,
-    api::{ApiResource, DynamicObject, PartialObjectMeta},
-    runtime::{
-        WatchStreamExt,
-        watcher::{Config, Error, Event, watcher},
-    },
+    ResourceExt,
+    api::{ApiResource, PartialObjectMeta},
+    runtime::watcher::{Config, Error, Event},
 };
 
 use super::{Context, attachments, custody, fleet::uid_of, secrets, worker};
 use crate::{
     api::BareMetalHost,
     identity::{ObjectName, Uid},
+    scope,
 };
 
 pub async fn hosts(context: &Arc<Context>) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
-    let api = Api::<DynamicObject>::all_with(context.client.clone(), &ApiResource::erase::<BareMetalHost>(&()));
-    let mut events = pin!(watcher(api, Config::default()).default_backoff());
+    let apis = context.scope.untyped_apis(&context.client, &ApiResource::erase::<BareMetalHost>(&()));
+    let mut events = scope::watch(apis, Config::default());
     let (fleet, mut listed) = (&context.fleet, HashSet::new());
     while let Some(event) = events.next().await {
         match event {
@@ -40,7 +38,7 @@ pub async fn hosts(context: &Arc<Context>) {
                 for uid in fleet.hosts_other_than(&listed) {
                     remove(context, &uid);
                 }
-                tracing::info!(hosts = listed.len(), "listed all hosts");
+                tracing::info!(hosts = listed.len(), namespaces = %context.scope, "listed all hosts");
                 fleet.mark_listed();
                 std::mem::take(&mut listed).iter().for_each(|uid| worker::ensure(context, uid));
             }
@@ -50,7 +48,10 @@ pub async fn hosts(context: &Arc<Context>) {
                 attachments::host_changed(context, name);
                 worker::ensure(context, &uid);
             }
-            Ok(Event::Delete(object)) => remove(context, &uid_of(&object)),
+            Ok(Event::Delete(object)) => {
+                listed.remove(&uid_of(&object));
+                remove(context, &uid_of(&object));
+            }
             Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
                 tracing::error!("cannot list hosts; is the CRD installed (oc create -f crds)?");
             }
@@ -61,7 +62,9 @@ pub async fn hosts(context: &Arc<Context>) {
 
 fn remove(context: &Arc<Context>, uid: &Uid) {
     let stored = context.fleet.stored(uid);
-    secrets::review_soon(context, context.fleet.remove(uid));
+    let secret = context.fleet.remove(uid);
+    // Until then its other users may be unknown. The list of Secrets that follows has it reviewed.
+    secrets::review_soon(context, secret.filter(|_| context.fleet.is_listed()));
     stored.inspect(|stored| attachments::host_changed(context, stored.host.name.clone()));
 }
 
@@ -69,12 +72,14 @@ pub async fn secrets(context: &Arc<Context>) {
     // Until then every Secret would seem to have lost its last user.
     context.fleet.listed().await;
     // Metadata only, and none of it is kept: `oc apply` copies a Secret's data into an annotation.
-    let api = Api::<PartialObjectMeta<Secret>>::all(context.client.clone());
-    let mut events = pin!(watcher(api, Config::default()).default_backoff());
+    let apis = context.scope.apis::<PartialObjectMeta<Secret>>(&context.client);
+    let mut events = scope::watch(apis, Config::default());
     let mut unlisted = HashSet::new();
     while let Some(event) = events.next().await {
         match &event {
-            Ok(Event::Apply(secret) | Event::Delete(secret)) => context.pull_secrets.forget(&name_of(secret)),
+            Ok(Event::InitApply(secret) | Event::Apply(secret) | Event::Delete(secret)) => {
+                context.pull_secrets.forget(&name_of(secret))
+            }
             Ok(Event::InitDone) => context.pull_secrets.forget_all(),
             _ => {}
         }

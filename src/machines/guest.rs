@@ -102,12 +102,12 @@ async fn probe(client: &Client) -> Result<String, String> {
 async fn watch(id: &ClusterId, client: &Client, editor: &Editor) -> String {
     let (for_nodes, for_requests) = (id.clone(), id.clone());
     let nodes = mirror(
-        Api::all(client.clone()),
+        vec![Api::all(client.clone())],
         |node: Node| Some(NodeView::from(node)),
         editor,
         move |state| state.view.clusters.get_mut(&for_nodes).map(|cluster| &mut cluster.nodes),
     );
-    let requests = mirror(Api::all(client.clone()), Request::if_pending, editor, move |state| {
+    let requests = mirror(vec![Api::all(client.clone())], Request::if_pending, editor, move |state| {
         state.view.clusters.get_mut(&for_requests).map(|cluster| &mut cluster.requests)
     });
     let forgive = async {

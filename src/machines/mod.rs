@@ -29,9 +29,18 @@ use plan::{Notice, Plan};
 use tokio::{sync::mpsc, task::JoinSet};
 use view::{ClusterId, DrainTarget, Jobs, Perishable, View};
 
+use crate::scope::Scope;
+
 /// Changes that come within this time are decided on together.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const TICK: Duration = Duration::from_millis(500);
+
+/// The cluster that has the Machines, and the part of it that is ours.
+#[derive(Clone)]
+struct Home {
+    client: kube::Client,
+    scope: Scope,
+}
 
 struct State {
     view: View,
@@ -72,20 +81,27 @@ struct Runner {
     state: State,
     editor: Editor,
     own: Arc<Connection>,
+    home: Home,
     /// Dropping one ends its task.
     watched: HashMap<ClusterId, JoinSet<()>>,
     complaints: HashSet<Notice>,
 }
 
 /// Never ends, and may be dropped at any moment.
-pub fn controllers(config: kube::Config, bootstrappers: Bootstrappers) -> kube::Result<impl Future<Output = ()>> {
+pub fn controllers(
+    config: kube::Config,
+    scope: Scope,
+    bootstrappers: Bootstrappers,
+) -> kube::Result<impl Future<Output = ()>> {
     let own = Arc::new(Connection::new(config)?);
     Ok(async move {
         let (sender, mut edits) = mpsc::unbounded_channel();
         let editor = Editor(sender);
-        let _watches = JoinSet::from_iter([watch::management(own.client.clone(), editor.clone())]);
-        let state = State { view: View::default(), connections: HashMap::from([(ClusterId::Own, own.clone())]) };
-        let mut runner = Runner { state, editor, own, watched: HashMap::new(), complaints: HashSet::new() };
+        let home = Home { client: own.client.clone(), scope: scope.clone() };
+        let _watches = JoinSet::from_iter([watch::management(home.clone(), editor.clone())]);
+        let view = View { scope, ..View::default() };
+        let state = State { view, connections: HashMap::from([(ClusterId::Own, own.clone())]) };
+        let mut runner = Runner { state, editor, own, home, watched: HashMap::new(), complaints: HashSet::new() };
         let mut waits_for_time = false;
         loop {
             tokio::select! {
@@ -118,7 +134,7 @@ impl Runner {
             if let Some(connection) = connections.get(&write.subject.cluster)
                 && view.attempts.begin(write.subject.clone(), write.attempt(), now)
             {
-                tokio::spawn(write::send(write, connection.clone(), self.own.client.clone(), self.editor.clone()));
+                tokio::spawn(write::send(write, connection.clone(), self.home.clone(), self.editor.clone()));
             }
         }
         let (editor, own) = (&self.editor, &self.own.client);
@@ -129,7 +145,7 @@ impl Runner {
             editor.run_due(view, |view| &mut view.lookups, lookups, dns::look_up),
         ];
         for complaint in complaints.difference(&self.complaints) {
-            write::announce(&self.own.client, complaint.clone());
+            write::announce(&self.home, complaint.clone());
         }
         self.complaints = complaints;
         waits_for_time || !view.attempts.is_empty() || jobs_remain.contains(&true)

@@ -1,25 +1,25 @@
 //! Keeps the view's tables equal to an API server's.
 
-use std::{collections::BTreeMap, fmt::Debug, pin::pin, time::Duration};
+use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 
 use futures::StreamExt;
 use kube::{
-    Api, Client, Resource,
-    api::{ApiResource, DynamicObject},
-    runtime::{
-        WatchStreamExt,
-        watcher::{Config, Error, Event, watcher},
-    },
+    Api, Resource,
+    api::ApiResource,
+    runtime::watcher::{Config, Error, Event},
 };
 use serde::de::DeserializeOwned;
 
 use super::{
-    Editor, State,
+    Editor, Home, State,
     view::{HostView, Table, name_of},
 };
-use crate::api::{
-    BareMetalHost,
-    machine::{Machine, MachineSet},
+use crate::{
+    api::{
+        BareMetalHost,
+        machine::{Machine, MachineSet},
+    },
+    scope,
 };
 
 const RETRY: Duration = Duration::from_secs(3);
@@ -29,10 +29,10 @@ type TableEdit<T> = Box<dyn FnOnce(&mut Table<T>) + Send>;
 pub trait Watchable: Resource + Clone + DeserializeOwned + Debug + Send + 'static {}
 impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Watchable for K {}
 
-pub async fn management(client: Client, editor: Editor) {
+pub async fn management(Home { client, scope }: Home, editor: Editor) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
-    let hosts = Api::<DynamicObject>::all_with(client.clone(), &ApiResource::erase::<BareMetalHost>(&()));
-    let (sets, machines) = (Api::<MachineSet>::all(client.clone()), Api::<Machine>::all(client));
+    let hosts = scope.untyped_apis(&client, &ApiResource::erase::<BareMetalHost>(&()));
+    let (sets, machines) = (scope.apis::<MachineSet>(&client), scope.apis::<Machine>(&client));
     tokio::join!(
         keep_up("hosts", hosts, |host| Some(HostView::from(host)), &editor, |state| Some(&mut state.view.hosts)),
         keep_up("MachineSets", sets, Some, &editor, |state| Some(&mut state.view.sets)),
@@ -42,13 +42,13 @@ pub async fn management(client: Client, editor: Editor) {
 
 async fn keep_up<K: Watchable, T: Send + 'static>(
     kind: &str,
-    api: Api<K>,
+    apis: Vec<Api<K>>,
     digest: fn(K) -> Option<T>,
     editor: &Editor,
     table: fn(&mut State) -> Option<&mut Table<T>>,
 ) {
     loop {
-        match mirror(api.clone(), digest, editor, table).await {
+        match mirror(apis.clone(), digest, editor, table).await {
             kube::Error::Api(status) if status.code == 404 => {
                 tracing::error!("cannot list {kind}; are the CRDs installed (oc create -R -f crds)?");
             }
@@ -64,7 +64,7 @@ async fn keep_up<K: Watchable, T: Send + 'static>(
 
 /// Ends when a list or a watch cannot be begun. Objects with no digest are left out.
 pub async fn mirror<K: Watchable, T: Send + 'static>(
-    api: Api<K>,
+    apis: Vec<Api<K>>,
     digest: fn(K) -> Option<T>,
     editor: &Editor,
     table: impl Fn(&mut State) -> Option<&mut Table<T>> + Clone + Send + 'static,
@@ -77,7 +77,7 @@ pub async fn mirror<K: Watchable, T: Send + 'static>(
         object.meta_mut().managed_fields = None;
         (name_of(&object), digest(object))
     };
-    let mut events = pin!(watcher(api, Config::default()).default_backoff().fuse());
+    let mut events = scope::watch(apis, Config::default()).fuse();
     let mut list = BTreeMap::new();
     loop {
         match events.select_next_some().await {
@@ -96,6 +96,7 @@ pub async fn mirror<K: Watchable, T: Send + 'static>(
             }
             Ok(Event::Delete(object)) => {
                 let name = name_of(&object);
+                list.remove(&name);
                 change(Box::new(|table| table.put(name, None)));
             }
             Err(Error::InitialListFailed(error) | Error::WatchStartFailed(error)) => return error,

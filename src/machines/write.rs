@@ -11,7 +11,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
-    Editor,
+    Editor, Home,
     connection::Connection,
     plan::{Change, Notice, Write},
     view::{Ending, Kind, SetAsSeen, Subject},
@@ -25,12 +25,12 @@ use crate::{
     text,
 };
 
-pub async fn send(write: Write, connection: Arc<Connection>, own: Client, editor: Editor) {
+pub async fn send(write: Write, connection: Arc<Connection>, home: Home, editor: Editor) {
     let _turn = if write.urgent { &connection.urgent } else { &connection.routine }.acquire().await;
     let subject = write.subject.clone();
     let outcome = async {
         if let Some(set) = &write.provided
-            && !is_unchanged(&own, set).await?
+            && !is_unchanged(&home.client, set).await?
         {
             return Ok(Ending::Withdrawn);
         }
@@ -38,7 +38,7 @@ pub async fn send(write: Write, connection: Arc<Connection>, own: Client, editor
     };
     let ending = match outcome.await {
         Ok(Ending::Sent) => {
-            write.notices.into_iter().for_each(|notice| announce(&own, notice));
+            write.notices.into_iter().for_each(|notice| announce(&home, notice));
             Ending::Sent
         }
         Ok(ending) => ending,
@@ -54,7 +54,7 @@ pub async fn send(write: Write, connection: Arc<Connection>, own: Client, editor
     editor.edit(move |state| state.view.attempts.finish(&subject, ending, Timestamp::now()));
 }
 
-pub fn announce(own: &Client, Notice { about, reason, message, warning }: Notice) {
+pub fn announce(home: &Home, Notice { about, reason, message, warning }: Notice) {
     if warning {
         tracing::warn!(reason, "{}: {message}", about.subject);
     } else {
@@ -69,7 +69,10 @@ pub fn announce(own: &Client, Notice { about, reason, message, warning }: Notice
         uid: Some(about.uid),
         ..Default::default()
     };
-    tokio::spawn(kubernetes::publish(own.clone(), kubernetes::event(about, reason, message, warning)));
+    // Events on Nodes and certificate requests are kept in the namespace default.
+    if home.scope.contains(about.namespace.as_deref().unwrap_or("default")) {
+        tokio::spawn(kubernetes::publish(home.client.clone(), kubernetes::event(about, reason, message, warning)));
+    }
 }
 
 async fn is_unchanged(client: &Client, seen: &SetAsSeen) -> Result<bool, ApiError> {

@@ -19,7 +19,8 @@ pub async fn execute(work: Work, ways: Ways, stop: impl Future<Output = ()>) -> 
     // It decides nothing, and is many requests.
     site.baseline_interval = None;
 
-    let parts = Parts { client: client.clone(), bmcs: Bmcs::new(&ways.to_bmcs)?, site, isos };
+    let parts =
+        Parts { client: client.clone(), bmcs: Bmcs::new(&ways.to_bmcs)?, site, isos, scope: work.scope.clone() };
     let forecasts = controller::dry_run(parts, stop).await?;
     let count = |impact| forecasts.values().filter(|forecast| forecast.impact == impact).count();
     let mut lines: Vec<String> = forecasts.iter().map(|(name, forecast)| format!("{name} {forecast}")).collect();
@@ -30,7 +31,7 @@ pub async fn execute(work: Work, ways: Ways, stop: impl Future<Output = ()>) -> 
         count(Impact::Changes),
         count(Impact::Error)
     ));
-    match Metal3Lease::new(client).holder().await {
+    match Metal3Lease::new(client, work.scope).holder().await {
         Ok(Some(holder)) => lines.push(format!("{holder}. None of this would begin until that is free.")),
         Ok(None) => {}
         Err(error) => lines.push(format!("Metal3's Lease could not be read: {error}")),

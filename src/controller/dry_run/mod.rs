@@ -46,8 +46,20 @@ pub async fn dry_run(
 }
 
 async fn list(context: &Context) -> Result<Vec<Rehearsal>, DryRunError> {
-    let api = Api::<DynamicObject>::all_with(context.client.clone(), &ApiResource::erase::<BareMetalHost>(&()));
-    let (mut parameters, mut rehearsals) = (ListParams::default().limit(PAGE), Vec::new());
+    let mut rehearsals = Vec::new();
+    for api in context.scope.untyped_apis(&context.client, &ApiResource::erase::<BareMetalHost>(&())) {
+        list_from(context, &api, &mut rehearsals).await?;
+    }
+    context.fleet.mark_listed();
+    Ok(rehearsals)
+}
+
+async fn list_from(
+    context: &Context,
+    api: &Api<DynamicObject>,
+    rehearsals: &mut Vec<Rehearsal>,
+) -> Result<(), DryRunError> {
+    let mut parameters = ListParams::default().limit(PAGE);
     loop {
         let page = call(api.list(&parameters)).await.map_err(|error| match error {
             ApiError::Stale => DryRunError::NoCrd,
@@ -60,8 +72,7 @@ async fn list(context: &Context) -> Result<Vec<Rehearsal>, DryRunError> {
         }
         parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if parameters.continue_token.is_none() {
-            context.fleet.mark_listed();
-            return Ok(rehearsals);
+            return Ok(());
         }
     }
 }

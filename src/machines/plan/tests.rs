@@ -309,6 +309,18 @@ fn a_node_with_one_machines_ip_and_anothers_name_is_not_linked_and_holds_the_del
 }
 
 #[test]
+fn a_node_is_left_to_a_machine_that_is_outside_the_listed_namespaces() {
+    let mut view = installed(json!({}));
+    let mut node = at("192.0.2.1");
+    node["metadata"]["annotations"] = json!({ names::MACHINE: "elsewhere/m" });
+    put_node(&mut view, "a", node);
+    assert_eq!(touching_nodes(&view), ["m"], "a view of all namespaces shows that Machine to be gone");
+    view.scope = "ns".parse().unwrap();
+    assert!(touching_nodes(&view).is_empty());
+    assert_eq!(reason(&status(&view, "m"), "NodeLinked"), "NodeTaken");
+}
+
+#[test]
 fn a_node_from_before_the_installation_is_linked_only_once_it_has_become_ready_again() {
     let earlier = START - SignedDuration::from_hours(1);
     for (ready, since, linked) in [("Unknown", START, false), ("True", earlier, false), ("True", START, true)] {

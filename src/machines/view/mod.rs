@@ -26,6 +26,7 @@ pub use request::{Certificate, Purpose, Request};
 use crate::{
     api::machine::{Machine, MachineSet, names},
     identity::ObjectName,
+    scope::Scope,
     text,
 };
 
@@ -34,6 +35,8 @@ pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Default)]
 pub struct View {
+    /// Other namespaces may have Machines too.
+    pub scope: Scope,
     pub sets: Table<MachineSet>,
     pub machines: Table<Machine>,
     pub hosts: Table<HostView>,

@@ -11,7 +11,7 @@ use super::{
     identity_of,
 };
 use crate::{
-    api::machine::Machine,
+    api::machine::{Machine, names},
     machines::{
         plan::{
             binding::{Bindings, host_in},
@@ -19,6 +19,7 @@ use crate::{
         },
         view::{Cluster, HostView, Identity, NodeView, Query, View, some_of},
     },
+    text,
 };
 
 struct Seeker<'a> {
@@ -145,6 +146,15 @@ impl<'a, 'b> Matching<'a, 'b> {
     }
 
     fn kept_from(&self, node: &NodeView, Seeker { machine, host, .. }: &Seeker) -> Option<(Unlinked, String)> {
+        if let Some((namespace, name)) = node.marked_for().filter(|(namespace, _)| !self.view.scope.contains(namespace))
+        {
+            let why = format!(
+                "it is marked for the Machine {}, outside --namespace; if that is gone, remove the annotation {}",
+                text::line(&format!("{namespace}/{name}"), 320),
+                names::MACHINE
+            );
+            return Some((Unlinked::NodeTaken, why));
+        }
         let marked_for = node.marked_for().and_then(|(namespace, name)| self.view.machines.get(namespace, name));
         let marked_for = marked_for.filter(|marked| self.bindings.host_of(marked).is_some());
         Some(match self.taken.get(node.uid.as_str()).copied().or(marked_for.map(Some)) {
