@@ -27,9 +27,11 @@ pub struct Keys {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Purpose {
+pub(super) enum Purpose<'a> {
     Media,
     Agent,
+    /// With its id in the cache.
+    Image(&'a str),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +86,7 @@ impl Keys {
         let purpose = match purpose {
             Purpose::Media => "media",
             Purpose::Agent => "agent",
+            Purpose::Image(id) => &format!("image {id}"),
         };
         self.signer.clone().chain_update(format!("{purpose} {} {}", ticket.boot.as_nanosecond(), host.0))
     }

@@ -15,7 +15,7 @@ use super::{
     view::{Drain, DrainTarget, NodeView, some_of},
 };
 use crate::{
-    kubernetes::{ApiError, call},
+    kubernetes::{ApiError, call, is_valid_name},
     text,
 };
 
@@ -27,6 +27,10 @@ pub async fn try_once(connection: Option<Arc<Connection>>, target: DrainTarget) 
 }
 
 async fn drain(client: &Client, target: &DrainTarget) -> Result<Drain, ApiError> {
+    // It comes from a Machine's status, and goes into a URL.
+    if !is_valid_name(&target.name) {
+        return Ok(Drain::Blocked("status.nodeRef.name is not a valid name for a Node; correct it".into()));
+    }
     let nodes = Api::<Node>::all(client.clone());
     let node = call(nodes.get_opt(&target.name)).await?.map(NodeView::from);
     let Some(node) = node.filter(|node| node.uid == target.uid) else { return Ok(Drain::Done) };

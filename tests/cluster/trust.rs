@@ -1,0 +1,4 @@
+//! The guards of docs/trust.md that no other test shows.
+
+mod reading;
+mod tokens;
