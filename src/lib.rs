@@ -14,6 +14,7 @@ pub mod lab;
 pub mod lifecycle;
 pub mod machines;
 pub mod protocol;
+pub mod scope;
 mod text;
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with nothing but a C compiler")]

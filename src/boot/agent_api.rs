@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Routes, keys::Purpose, sessions::Heard};
+use super::{Routes, grant, keys::Purpose, sessions::Heard};
 use crate::{
     identity::Uid,
     lifecycle::{Contact, Ticket},
@@ -71,6 +71,7 @@ async fn call(
     Json(call): Json<Call>,
 ) -> Result<Json<Answer>, StatusCode> {
     let (Caller { host, ticket, instance }, sessions) = (caller, &routes.boot.sessions);
+    let ticket = routes.renewed(&host, &ticket).ok_or(StatusCode::UNAUTHORIZED)?;
     let taken = call.job.as_ref().map_or(0, |job| job.number);
     let working = call.job.as_ref().is_some_and(|job| matches!(job.state, JobState::Running { .. }));
     match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(bounded(call)) }) {
@@ -80,6 +81,7 @@ async fn call(
     }
     let hold = routes.boot.settings.hold.min(if working { WORKING_HOLD } else { Duration::MAX });
     let order = tokio::time::timeout(hold, sessions.order_after(&host, &ticket, taken)).await.ok();
+    routes.renewed(&host, &ticket).ok_or(StatusCode::UNAUTHORIZED)?;
     Ok(Json(Answer { order }))
 }
 
@@ -108,18 +110,21 @@ struct Resume {
 
 async fn image(
     State(routes): State<Routes>,
-    Caller { ticket, instance, .. }: Caller,
-    Path(id): Path<String>,
+    Caller { host, ticket, instance }: Caller,
+    Path(signed): Path<String>,
     Query(Resume { from }): Query<Resume>,
 ) -> Result<Body, StatusCode> {
     if ticket.instance != Some(instance) {
         return Err(StatusCode::UNAUTHORIZED);
     }
-    if ticket.image.as_ref() != Some(&id) {
+    let (id, signature) = grant::split(&signed);
+    if ticket.image.as_deref() != Some(id) || !routes.boot.keys.accepts(Purpose::Image(id), &host, &ticket, signature) {
         return Err(StatusCode::NOT_FOUND);
     }
-    match routes.boot.images().stream(&id, from).await {
-        Ok(Some(extents)) => Ok(Body::from_stream(extents)),
+    let image = ticket.image.clone();
+    let is_still_meant = move |current: &Ticket| current.image == image;
+    match routes.boot.images().stream(id, from).await {
+        Ok(Some(extents)) => Ok(Body::from_stream(routes.while_allowed(host, ticket, is_still_meant, extents))),
         // The cache was lost in a restart, and the host's pass is filling it again.
         Ok(None) => Err(StatusCode::SERVICE_UNAVAILABLE),
         Err(error) => {

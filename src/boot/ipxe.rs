@@ -88,7 +88,9 @@ async fn kernel(State(routes): State<Routes>, Path(mac): Path<String>) -> Result
 async fn initrd(State(routes): State<Routes>, Path(mac): Path<String>) -> Result<Response, StatusCode> {
     let Awaited { host, ticket, .. } = awaited(&routes, &mac)?.ok_or(StatusCode::NOT_FOUND)?;
     let config = media::config(&routes, &host, &ticket).await;
-    send(config.and_then(|config| routes.boot.settings.ramdisk.initrd(&config).map_err(|error| error.to_string())))
+    let initrd =
+        config.and_then(|config| routes.boot.settings.ramdisk.initrd(&config).map_err(|error| error.to_string()));
+    send(initrd.map(|initrd| Download { bytes: routes.while_allowed(host, ticket, |_| true, initrd.bytes), ..initrd }))
 }
 
 fn send(download: Result<Download, String>) -> Result<Response, StatusCode> {

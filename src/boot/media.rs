@@ -70,7 +70,7 @@ async fn iso(
             StatusCode::SERVICE_UNAVAILABLE
         })?;
         boot.sessions.note_fetch(&host, &ticket);
-        Body::from_stream(bytes)
+        Body::from_stream(routes.while_allowed(host, ticket, |current| current.media, bytes))
     };
     reply.body(body).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

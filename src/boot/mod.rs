@@ -6,6 +6,7 @@ mod advertised;
 mod agent_api;
 pub mod config_drive;
 pub mod coreos;
+mod grant;
 pub mod images;
 mod ipxe;
 mod keys;
@@ -85,6 +86,6 @@ impl Boot {
     }
 
     pub fn order(&self, host: &Uid, ticket: &Ticket, order: Order) {
-        self.sessions.post(host, ticket, order);
+        self.sessions.post(host, ticket, grant::sign(&self.keys, host, ticket, order));
     }
 }

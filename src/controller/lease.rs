@@ -1,6 +1,6 @@
-//! The Lease of Metal3's operator, in any namespace. While it is held, the servers are not ours.
+//! The Lease of Metal3's operator, in any namespace that we may see. While it is held, the servers are not ours.
 
-use std::{collections::BTreeMap, pin::pin, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::StreamExt;
 use jiff::{SignedDuration, Timestamp};
@@ -8,15 +8,16 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::ObjectReference};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::ListParams,
-    runtime::{
-        WatchStreamExt,
-        watcher::{Config, Error, Event, watcher},
-    },
+    runtime::watcher::{Config, Error, Event},
 };
 use tokio::time::sleep;
 
 use super::{ApiError, Readiness, call};
-use crate::{kubernetes, text};
+use crate::{
+    kubernetes,
+    scope::{self, Scope},
+    text,
+};
 
 const NAME: &str = "baremetal-operator";
 /// That of Metal3's library.
@@ -29,6 +30,7 @@ const DENIED_POLL: Duration = Duration::from_secs(60);
 
 pub struct Metal3Lease {
     client: Client,
+    scope: Scope,
     /// By namespace.
     terms: BTreeMap<String, Term>,
     denial_told: bool,
@@ -46,8 +48,8 @@ struct Term {
 
 impl Metal3Lease {
     /// The client writes one event for each wait, if it may.
-    pub fn new(client: Client) -> Self {
-        Self { client, terms: BTreeMap::new(), denial_told: false }
+    pub fn new(client: Client, scope: Scope) -> Self {
+        Self { scope: scope.and_own(&client), client, terms: BTreeMap::new(), denial_told: false }
     }
 
     /// Asks once, and says who holds it.
@@ -72,7 +74,8 @@ impl Metal3Lease {
                     if told.as_ref() != Some(&reason) {
                         tracing::warn!("{reason}");
                     }
-                    if told.replace(reason.clone()).is_none() {
+                    let is_in_scope = self.scope.contains(term.lease.namespace.as_deref().unwrap_or_default());
+                    if told.replace(reason.clone()).is_none() && is_in_scope {
                         let event = kubernetes::event(term.lease.clone(), "WaitingForMetal3", reason, false);
                         kubernetes::publish(self.client.clone(), event).await;
                     }
@@ -96,14 +99,14 @@ impl Metal3Lease {
     pub async fn until_held(&mut self) {
         loop {
             // A watcher would log each refusal.
-            while let Err(ApiError::Refused(_)) =
-                call(self.api().list(&ListParams::default().fields(&selector()))).await
-            {
-                self.tell_denial();
-                sleep(DENIED_POLL).await;
-            }
-            let config = Config::default().fields(&selector());
-            let mut events = pin!(watcher(self.api(), config).default_backoff());
+            let apis = match self.visible().await {
+                Ok((apis, _)) if !apis.is_empty() => apis,
+                outcome => {
+                    sleep(if outcome.is_ok() { DENIED_POLL } else { POLL }).await;
+                    continue;
+                }
+            };
+            let mut events = scope::watch(apis, Config::default().fields(&selector()));
             while let Some(event) = events.next().await {
                 match event {
                     Ok(Event::InitApply(lease) | Event::Apply(lease)) => self.note(&lease, Timestamp::now()),
@@ -126,15 +129,34 @@ impl Metal3Lease {
     }
 
     async fn list(&mut self) -> Result<(), ApiError> {
-        match call(self.api().list(&ListParams::default().fields(&selector()))).await {
-            Ok(leases) => {
-                self.terms.retain(|home, _| leases.iter().any(|lease| lease.metadata.namespace.as_ref() == Some(home)));
-                leases.iter().for_each(|lease| self.note(lease, Timestamp::now()));
-            }
-            Err(ApiError::Refused(_)) => self.tell_denial(),
-            Err(error) => return Err(error),
-        }
+        let (apis, leases) = self.visible().await?;
+        let was_listed = |home: &str| apis.iter().any(|api| api.namespace().is_none_or(|listed| listed == home));
+        let is_there = |home: &String| leases.iter().any(|lease| lease.metadata.namespace.as_ref() == Some(home));
+        self.terms.retain(|home, _| is_there(home) || !was_listed(home));
+        leases.iter().for_each(|lease| self.note(lease, Timestamp::now()));
         Ok(())
+    }
+
+    /// Where we may list, and what is there: the whole cluster, or failing that the namespaces of the scope.
+    async fn visible(&mut self) -> Result<(Vec<Api<Lease>>, Vec<Lease>), ApiError> {
+        let (mut apis, mut leases) = (Vec::new(), Vec::new());
+        let narrower = self.scope.apis::<Lease>(&self.client).into_iter().filter(|api| api.namespace().is_some());
+        let narrower: Vec<_> = narrower.collect();
+        let has_fallback = !narrower.is_empty();
+        for api in [Api::all(self.client.clone())].into_iter().chain(narrower) {
+            let is_whole = api.namespace().is_none();
+            match call(api.list(&ListParams::default().fields(&selector()))).await {
+                Ok(found) if is_whole => return Ok((vec![api], found.items)),
+                Ok(found) => {
+                    apis.push(api);
+                    leases.extend(found.items);
+                }
+                Err(ApiError::Refused(_)) if is_whole && has_fallback => {}
+                Err(ApiError::Refused(_)) => self.tell_denial(),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((apis, leases))
     }
 
     fn note(&mut self, lease: &Lease, now: Timestamp) {
@@ -167,10 +189,6 @@ impl Metal3Lease {
                 "may not list and watch Leases, so a running Metal3 would go unnoticed; apply config/default again"
             );
         }
-    }
-
-    fn api(&self) -> Api<Lease> {
-        Api::all(self.client.clone())
     }
 }
 

@@ -39,6 +39,7 @@ use crate::{
     boot::{self, Boot, Listeners, images::Isos},
     kubernetes::{ApiError, call},
     lifecycle::Site,
+    scope::Scope,
 };
 
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
@@ -49,6 +50,7 @@ struct Context {
     companions: companions::Companions,
     firmware: firmware::Memory,
     client: kube::Client,
+    scope: Scope,
     fleet: Fleet,
     secrets: Secrets,
     pull_secrets: PullSecrets,
@@ -66,6 +68,7 @@ pub struct Parts {
     pub bmcs: Bmcs,
     pub site: Site,
     pub isos: Isos,
+    pub scope: Scope,
 }
 
 pub struct Booting {
@@ -106,13 +109,14 @@ pub async fn run(
 }
 
 impl Context {
-    fn new(Parts { client, bmcs, site, isos }: Parts, boot: Option<Arc<Boot>>, dry_run: bool) -> Arc<Self> {
+    fn new(Parts { client, bmcs, site, isos, scope }: Parts, boot: Option<Arc<Boot>>, dry_run: bool) -> Arc<Self> {
         Arc::new(Self {
             attachments: Default::default(),
             baseline: Default::default(),
             companions: Default::default(),
             firmware: Default::default(),
             client,
+            scope,
             fleet: Fleet::default(),
             secrets: Secrets::default(),
             pull_secrets: PullSecrets::default(),

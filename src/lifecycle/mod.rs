@@ -13,6 +13,7 @@ mod conditions;
 mod decision;
 mod deletion;
 mod disks;
+mod ended_boots;
 pub mod firmware;
 mod guards;
 mod host;

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Host,
+    ended_boots::EndedBoots,
     host::stamp,
     inventory,
     record::{KeptInventory, Os, Record, Stamped, UntilEdited},
@@ -30,6 +31,7 @@ pub struct Stored {
     /// The newest record known for this object, whether or not the annotation still has it.
     pub latest_record: Option<Stamped>,
     record_is_current: bool,
+    ended_boots: EndedBoots,
     status: Option<HostStatus>,
     finalizers: Vec<String>,
     annotations: Vec<String>,
@@ -95,6 +97,7 @@ impl Stored {
             record_is_current: !moved && found == latest_record && found.is_some() == record_text.is_some(),
             host,
             latest_record,
+            ended_boots: EndedBoots::default(),
             status: status.map(|status| as_spelt(status, data)),
             finalizers,
             annotations: annotations.into_keys().collect(),
@@ -109,6 +112,10 @@ impl Stored {
             earlier.filter(|earlier| earlier.host.record.released && revision(earlier) == revision(&self))
         {
             release::note(&mut self.host, Some(&earlier.host.record));
+        }
+        if let Some(earlier) = earlier {
+            self.ended_boots = earlier.ended_boots.and(earlier.latest_record.as_ref(), self.latest_record.as_ref());
+            self.ended_boots.keep_ended(&mut self.host);
         }
         self
     }

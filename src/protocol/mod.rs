@@ -188,7 +188,7 @@ pub struct Install {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PackedImage {
-    /// Lower-case hex, the same whenever URL and digest are.
+    /// Lower-case hex, the same whenever URL and digest are. In an order, a signature for that boot follows.
     pub id: String,
     /// The size of the disk that the image describes.
     pub disk_bytes: u64,

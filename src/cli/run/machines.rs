@@ -2,7 +2,10 @@
 
 use clap::builder::BoolishValueParser;
 
-use crate::machines::{self, Bootstrappers};
+use crate::{
+    machines::{self, Bootstrappers},
+    scope::Scope,
+};
 
 #[derive(clap::Args)]
 #[group(id = "machines")]
@@ -38,9 +41,9 @@ impl Arguments {
         self.machine_api
     }
 
-    pub fn set_up(self, config: kube::Config) -> kube::Result<Option<impl Future<Output = ()>>> {
+    pub fn set_up(self, config: kube::Config, scope: Scope) -> kube::Result<Option<impl Future<Output = ()>>> {
         let bootstrappers = Bootstrappers::new(self.bootstrap_user, self.bootstrap_group);
-        self.machine_api.then(|| machines::controllers(config, bootstrappers)).transpose()
+        self.machine_api.then(|| machines::controllers(config, scope, bootstrappers)).transpose()
     }
 }
 

@@ -30,6 +30,7 @@ use crate::{
     bmc::{self, Bmcs},
     controller::{self, Metal3Lease, Parts, Readiness},
     gate, kubernetes,
+    scope::Scope,
 };
 
 const DEFAULT_HEALTH_PORT: u16 = 9440;
@@ -43,6 +44,9 @@ pub struct Arguments {
     /// Where to serve /healthz and /readyz: IP:PORT, :PORT for every address, or 0 for nowhere [default: :9440]
     #[arg(long, env = "RACKWRIGHT_HEALTH_ADDR", value_name = "ADDR")]
     health_addr: Option<Listen>,
+    /// Serve only these namespaces, with commas between. Duplicates in others go unnoticed [default: all]
+    #[arg(long, env = "WATCH_NAMESPACE", value_name = "LIST")]
+    namespace: Option<Scope>,
     #[command(flatten)]
     ramdisk: ramdisk::Arguments,
     #[command(flatten)]
@@ -57,6 +61,7 @@ pub struct Arguments {
 
 /// The flags that say what is done, and not where the process connects or is probed.
 struct Work {
+    scope: Scope,
     ramdisk: ramdisk::Arguments,
     machines: machines::Arguments,
     limits: limits::Arguments,
@@ -102,8 +107,9 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
 
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
-    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep } = arguments;
-    let (work, ways) = (Work { ramdisk, machines, limits, upkeep }, egress.set_up()?);
+    let Arguments { dry_run, health_addr, namespace, ramdisk, machines, egress, limits, upkeep } = arguments;
+    let (work, ways) =
+        (Work { scope: namespace.unwrap_or_default(), ramdisk, machines, limits, upkeep }, egress.set_up()?);
     if dry_run {
         return dry_run::execute(work, ways, stop.cancelled()).await;
     }
@@ -113,7 +119,7 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
         tokio::spawn(readiness.clone().serve(listener));
     }
     // The one client that passes the gate by, for the event that says why it is closed.
-    let lease = Metal3Lease::new(kube::Client::try_from(ways.to_cluster.clone())?);
+    let lease = Metal3Lease::new(kube::Client::try_from(ways.to_cluster.clone())?, work.scope.clone());
     let halt = stop.child_token();
     let turn = tokio::spawn(take_a_turn(lease, readiness.clone(), halt.clone()));
     manage(work, ways, &readiness, &halt).await?;
@@ -155,9 +161,9 @@ async fn manage(work: Work, ways: egress::Ways, readiness: &Readiness, halt: &Ca
     let (mut site, isos, booting) = set_up?;
     work.limits.apply(&mut site);
     work.upkeep.apply(&mut site);
-    let mut machines = JoinSet::from_iter(work.machines.set_up(ways.to_cluster)?);
+    let mut machines = JoinSet::from_iter(work.machines.set_up(ways.to_cluster, work.scope.clone())?);
     tokio::select! {
-        result = controller::run(Parts { client, bmcs, site, isos }, booting, readiness, halt.cancelled()) => {
+        result = controller::run(Parts { client, bmcs, site, isos, scope: work.scope }, booting, readiness, halt.cancelled()) => {
             result.map_err(Error::Serve)
         }
         Some(_) = machines.join_next() => Err(Error::Machines),

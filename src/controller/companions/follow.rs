@@ -1,24 +1,24 @@
 //! One kind, on a cluster that has it, will have it later, loses it, or does not let us see it.
 
-use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use axum::http::{Request, StatusCode};
 use futures::StreamExt;
 use kube::{
-    Api, Client,
+    Client, Resource,
     api::{ApiResource, DynamicObject},
     client::Body,
-    runtime::{
-        WatchStreamExt,
-        watcher::{Config, Error, Event, watcher},
-    },
+    runtime::watcher::{Config, Error, Event},
 };
 
 use super::{
     Kind,
     shelf::{Change, name_of},
 };
-use crate::controller::{ApiError, Context, call, hardware_data};
+use crate::{
+    controller::{ApiError, Context, call, hardware_data},
+    scope,
+};
 
 /// How often a kind that cannot be listed is asked for again.
 const POLL: Duration = Duration::from_secs(10);
@@ -48,7 +48,7 @@ pub async fn follow(context: &Arc<Context>, kind: Kind) {
     let mut follower = Follower { context, kind, resource: kind.resource(), failures: 0 };
     let mut warned = false;
     loop {
-        match access(&context.client, &follower.resource).await {
+        match access(context, &follower.resource).await {
             Ok(Access::Granted) => {
                 warned = false;
                 follower.watch().await;
@@ -80,8 +80,8 @@ impl Follower<'_> {
     async fn watch(&mut self) {
         let (context, kind) = (self.context, self.kind);
         let shelf = context.companions.shelf(kind);
-        let api = Api::<DynamicObject>::all_with(context.client.clone(), &self.resource);
-        let mut events = pin!(watcher(api, Config::default().page_size(PAGE)).default_backoff());
+        let apis = context.scope.untyped_apis(&context.client, &self.resource);
+        let mut events = scope::watch(apis, Config::default().page_size(PAGE));
         let (mut unlisted, mut listed) = (HashSet::new(), Vec::new());
         while let Some(event) = events.next().await {
             match event {
@@ -142,9 +142,20 @@ fn code_of(error: &Error) -> Option<u16> {
     }
 }
 
+/// A kind is served in all of our namespaces or in none.
+async fn access(context: &Context, resource: &ApiResource) -> Result<Access, ApiError> {
+    for namespace in context.scope.places() {
+        match access_in(&context.client, resource, namespace).await? {
+            Access::Granted => {}
+            other => return Ok(other),
+        }
+    }
+    Ok(Access::Granted)
+}
+
 /// By plain requests, because kube's own log each refusal.
-async fn access(client: &Client, resource: &ApiResource) -> Result<Access, ApiError> {
-    let path = format!("/apis/{}/{}?limit=1", resource.api_version, resource.plural);
+async fn access_in(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Result<Access, ApiError> {
+    let path = format!("{}?limit=1", DynamicObject::url_path(resource, namespace));
     let request = Request::get(path).body(Body::empty()).map_err(|error| ApiError::Refused(error.to_string()))?;
     // Read to its end, so that the connection can be used again.
     let exchange = async {

@@ -24,8 +24,8 @@ pub struct Shelf {
 struct Inner {
     objects: HashMap<ObjectName, Packed>,
     by_host: HashMap<ObjectName, BTreeSet<ObjectName>>,
-    /// The newest version that the watch has told of.
-    watched: u64,
+    /// The newest version that the watch has told of, by namespace: each may have a watch of its own.
+    watched: HashMap<String, u64>,
 }
 
 struct Packed {
@@ -69,7 +69,7 @@ impl Shelf {
     pub fn watched(&self, kind: Kind, object: DynamicObject) -> Option<Change> {
         let (name, packed) = (name_of(&object), pack(kind, object)?);
         let mut inner = self.lock();
-        inner.watched = inner.watched.max(packed.version);
+        inner.note_watched(&name, packed.version);
         match inner.objects.get_mut(&name) {
             Some(known) if known.version == packed.version => {
                 known.ahead_of_watch = false;
@@ -87,7 +87,8 @@ impl Shelf {
         let Some(packed) = pack(kind, object).filter(|_| !gone) else { return };
         let mut inner = self.lock();
         // A watch that has passed this version may have told of the object's deletion since.
-        if packed.version > inner.watched && inner.objects.get(&name).is_none_or(|old| old.version < packed.version) {
+        let watched = inner.watched.get(&name.namespace).copied().unwrap_or_default();
+        if packed.version > watched && inner.objects.get(&name).is_none_or(|old| old.version < packed.version) {
             inner.replace(name, Some(Packed { ahead_of_watch: true, ..packed }));
         }
     }
@@ -95,7 +96,7 @@ impl Shelf {
     pub fn deleted(&self, object: &DynamicObject) -> Option<Change> {
         let (name, version) = (name_of(object), version_of(object));
         let mut inner = self.lock();
-        inner.watched = inner.watched.max(version);
+        inner.note_watched(&name, version);
         let made_anew = inner.objects.get(&name).is_some_and(|known| known.ahead_of_watch && known.version > version);
         (!made_anew).then(|| inner.replace(name, None))
     }
@@ -104,7 +105,7 @@ impl Shelf {
     pub fn relist(&self) -> HashSet<ObjectName> {
         let mut inner = self.lock();
         // Versions go back when etcd is restored.
-        inner.watched = 0;
+        inner.watched.clear();
         inner.objects.values_mut().for_each(|known| known.ahead_of_watch = false);
         inner.objects.keys().cloned().collect()
     }
@@ -119,6 +120,11 @@ impl Shelf {
 }
 
 impl Inner {
+    fn note_watched(&mut self, name: &ObjectName, version: u64) {
+        let newest = self.watched.entry(name.namespace.clone()).or_default();
+        *newest = version.max(*newest);
+    }
+
     fn replace(&mut self, name: ObjectName, new: Option<Packed>) -> Change {
         let before = self.objects.remove(&name).and_then(|old| old.host);
         if let Some(host) = &before

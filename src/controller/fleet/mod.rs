@@ -189,7 +189,9 @@ impl Fleet {
     /// The host that waits for the server with this MAC to boot from the network.
     pub fn awaiting(&self, mac: Mac) -> Option<Arc<Stored>> {
         let inner = self.lock();
-        inner.slots.get(inner.waiting.host_for(mac)?).map(|slot| slot.stored.clone())
+        // A record can be edited to wait for a MAC that another host holds.
+        let uid = inner.waiting.host_for(mac).filter(|uid| inner.claims.verdict(uid).conflicts.is_empty())?;
+        inner.slots.get(uid).map(|slot| slot.stored.clone())
     }
 
     pub fn agent_called(&self, uid: &Uid) {
