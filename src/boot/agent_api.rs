@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Routes, keys::Purpose, refusal, sessions::Heard};
+use super::{Routes, grant, keys::Purpose, refusal, sessions::Heard};
 use crate::{
     gate,
     identity::Uid,
@@ -72,6 +72,7 @@ async fn call(
     Json(call): Json<Call>,
 ) -> Result<Json<Answer>, StatusCode> {
     let (Caller { host, ticket, instance }, sessions) = (caller, &routes.boot.sessions);
+    let ticket = routes.renewed(&host, &ticket).ok_or(StatusCode::UNAUTHORIZED)?;
     let taken = call.job.as_ref().map_or(0, |job| job.number);
     let working = call.job.as_ref().is_some_and(|job| matches!(job.state, JobState::Running { .. }));
     match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(bounded(call)) }) {
@@ -84,6 +85,7 @@ async fn call(
     if order.is_some() && !gate::is_clear() {
         return Err(StatusCode::SERVICE_UNAVAILABLE);
     }
+    routes.renewed(&host, &ticket).ok_or_else(|| refusal(StatusCode::UNAUTHORIZED))?;
     Ok(Json(Answer { order }))
 }
 
@@ -112,18 +114,21 @@ struct Resume {
 
 async fn image(
     State(routes): State<Routes>,
-    Caller { ticket, instance, .. }: Caller,
-    Path(id): Path<String>,
+    Caller { host, ticket, instance }: Caller,
+    Path(signed): Path<String>,
     Query(Resume { from }): Query<Resume>,
 ) -> Result<Body, StatusCode> {
     if ticket.instance != Some(instance) {
         return Err(refusal(StatusCode::UNAUTHORIZED));
     }
-    if ticket.image.as_ref() != Some(&id) {
+    let (id, signature) = grant::split(&signed);
+    if ticket.image.as_deref() != Some(id) || !routes.boot.keys.accepts(Purpose::Image(id), &host, &ticket, signature) {
         return Err(refusal(StatusCode::NOT_FOUND));
     }
-    match routes.boot.images().stream(&id, from).await {
-        Ok(Some(extents)) => Ok(Body::from_stream(extents)),
+    let image = ticket.image.clone();
+    let is_still_meant = move |current: &Ticket| current.image == image;
+    match routes.boot.images().stream(id, from).await {
+        Ok(Some(extents)) => Ok(Body::from_stream(routes.while_allowed(host, ticket, is_still_meant, extents))),
         // The cache was lost in a restart or a takeover, and the host's pass is filling it again.
         Ok(None) => Err(StatusCode::SERVICE_UNAVAILABLE),
         Err(error) => {

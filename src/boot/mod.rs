@@ -6,6 +6,7 @@ mod advertised;
 mod agent_api;
 pub mod config_drive;
 pub mod coreos;
+mod grant;
 pub mod images;
 mod ipxe;
 mod keys;
@@ -117,7 +118,7 @@ impl Boot {
     /// An order that the gate holds back is lost, and is given again as any other that was.
     pub fn order(&self, host: &Uid, ticket: &Ticket, order: Order) {
         if gate::is_clear() {
-            self.sessions.post(host, ticket, order);
+            self.sessions.post(host, ticket, grant::sign(&self.keys, host, ticket, order));
         }
     }
 }

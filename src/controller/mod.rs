@@ -44,6 +44,7 @@ use crate::{
     gate,
     kubernetes::{ApiError, call},
     lifecycle::Site,
+    scope::Scope,
 };
 
 const LOG_OUT_PATIENCE: Duration = Duration::from_secs(5);
@@ -54,6 +55,7 @@ struct Context {
     companions: companions::Companions,
     firmware: firmware::Memory,
     client: kube::Client,
+    scope: Scope,
     fleet: Fleet,
     intake: Arc<intake::Intake>,
     secrets: Secrets,
@@ -72,6 +74,7 @@ pub struct Parts {
     pub bmcs: Bmcs,
     pub site: Site,
     pub isos: Isos,
+    pub scope: Scope,
 }
 
 pub struct Booting {
@@ -119,13 +122,14 @@ pub async fn run(
 }
 
 impl Context {
-    fn new(Parts { client, bmcs, site, isos }: Parts, boot: Option<Arc<Boot>>, dry_run: bool) -> Arc<Self> {
+    fn new(Parts { client, bmcs, site, isos, scope }: Parts, boot: Option<Arc<Boot>>, dry_run: bool) -> Arc<Self> {
         Arc::new(Self {
             attachments: Default::default(),
             baseline: Default::default(),
             companions: Default::default(),
             firmware: Default::default(),
             client,
+            scope,
             fleet: Fleet::default(),
             intake: Arc::default(),
             secrets: Secrets::default(),

@@ -32,6 +32,7 @@ use crate::{
     bmc::{self, Bmcs},
     controller::{self, Election, Metal3Lease, Parts, Readiness, Timing, Turn},
     gate, kubernetes,
+    scope::Scope,
 };
 
 const DEFAULT_HEALTH_PORT: u16 = 9440;
@@ -45,6 +46,9 @@ pub struct Arguments {
     /// Where to serve /healthz and /readyz: IP:PORT, :PORT for every address, or 0 for nowhere [default: :9440]
     #[arg(long, env = "RACKWRIGHT_HEALTH_ADDR", value_name = "ADDR")]
     health_addr: Option<Listen>,
+    /// Serve only these namespaces, with commas between. Duplicates in others go unnoticed [default: all]
+    #[arg(long, env = "WATCH_NAMESPACE", value_name = "LIST")]
+    namespace: Option<Scope>,
     #[command(flatten)]
     ramdisk: ramdisk::Arguments,
     #[command(flatten)]
@@ -61,6 +65,7 @@ pub struct Arguments {
 
 /// The flags that say what is done, and not where the process connects or is probed.
 struct Work {
+    scope: Scope,
     ramdisk: ramdisk::Arguments,
     machines: machines::Arguments,
     limits: limits::Arguments,
@@ -108,9 +113,10 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
 
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
-    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep, leadership } = arguments;
+    let Arguments { dry_run, health_addr, namespace, ramdisk, machines, egress, limits, upkeep, leadership } = arguments;
     let timing = leadership.timing()?;
-    let (work, ways) = (Work { ramdisk, machines, limits, upkeep }, egress.set_up()?);
+    let (work, ways) =
+        (Work { scope: namespace.unwrap_or_default(), ramdisk, machines, limits, upkeep }, egress.set_up()?);
     if dry_run {
         return dry_run::execute(work, ways, stop.cancelled()).await;
     }
@@ -148,20 +154,20 @@ async fn manage(
     let (mut site, isos, bound) = set_up?;
     work.limits.apply(&mut site);
     work.upkeep.apply(&mut site);
-    let mut machines = JoinSet::from_iter(work.machines.set_up(cluster.clone(), readiness.clone())?);
+    let mut machines = JoinSet::from_iter(work.machines.set_up(cluster.clone(), work.scope.clone(), readiness.clone())?);
 
     let listener = bound.as_ref().map(|bound| bound.address);
     let election = timing.map(|timing| leadership::election(timing, &cluster, listener)).transpose()?;
     let (leader, namespace) = (election.as_ref().map(Election::leader), leadership::own_namespace(&cluster));
     // Its client passes the gate by, for the event that says why it is closed.
-    let metal3 = Metal3Lease::new(kube::Client::try_from(cluster)?);
+    let metal3 = Metal3Lease::new(kube::Client::try_from(cluster)?, work.scope.clone());
     let halt = CancellationToken::new();
     let turn = tokio::spawn(Turn { metal3, election, readiness: readiness.clone() }.take(stop.clone(), halt.clone()));
 
     let result = async {
         let booting = OptionFuture::from(bound.map(|bound| bound.with_keys(&client, &namespace, leader)));
         let Some(booting) = halt.run_until_cancelled(booting).await else { return Ok(()) };
-        let (parts, booting) = (Parts { client: client.clone(), bmcs, site, isos }, booting.transpose()?);
+        let (parts, booting) = (Parts { client: client.clone(), bmcs, site, isos, scope: work.scope }, booting.transpose()?);
         tokio::select! {
             result = controller::run(parts, booting, readiness, halt.cancelled()) => result.map_err(Error::Serve),
             Some(_) = machines.join_next() => Err(Error::Machines),
