@@ -22,6 +22,22 @@ impl Listen {
         self.0.is_empty()
     }
 
+    pub fn port(&self) -> Option<u16> {
+        self.0.first().map(SocketAddr::port)
+    }
+
+    /// Where nobody has asked for an address, a port that is taken is no reason not to run.
+    pub async fn bind_or_default(asked: Option<Self>, port: u16, what: &str) -> io::Result<Option<TcpListener>> {
+        match asked {
+            Some(listen) if listen.is_nowhere() => Ok(None),
+            Some(listen) => listen.bind().await.map(Some),
+            None => {
+                let bound = Self::everywhere(port).bind().await;
+                Ok(bound.inspect_err(|error| tracing::warn!(%error, "not serving {what} on port {port}")).ok())
+            }
+        }
+    }
+
     pub async fn bind(&self) -> io::Result<TcpListener> {
         TcpListener::bind(self.0.as_slice()).await
     }

@@ -23,6 +23,7 @@ use super::{
     error::{Error, Result},
     lock,
 };
+use crate::metrics::{self, CacheUse};
 
 const LOCK_FILE: &str = "rackwright-images.lock";
 
@@ -30,7 +31,7 @@ pub struct Store {
     dir: PathBuf,
     limit: u64,
     spared_for: Duration,
-    ledger: Mutex<Ledger>,
+    ledger: Arc<Mutex<Ledger>>,
     lock_file: File,
 }
 
@@ -54,8 +55,10 @@ impl Store {
             TryLockError::WouldBlock => OpenError::InUse(settings.dir.clone()),
             TryLockError::Error(source) => unusable(source),
         })?;
-        let store = Self { dir, limit: settings.limit_bytes, spared_for, ledger: Mutex::default(), lock_file };
+        let store = Self { dir, limit: settings.limit_bytes, spared_for, ledger: Arc::default(), lock_file };
         store.take_over().map_err(unusable)?;
+        let (ledger, limit) = (Arc::downgrade(&store.ledger), store.limit);
+        metrics::cache_opened(move || ledger.upgrade().map(|ledger| usage(&lock(&ledger), limit)));
         Ok(store)
     }
 
@@ -141,11 +144,14 @@ impl Store {
             let mut candidates = eviction_order(&ledger, self.spared_for).into_iter();
             while missing > 0 {
                 let full = if free < allowed { Error::DiskFull } else { Error::CacheFull { limit: self.limit } };
-                let victim = candidates.next().ok_or(full)?;
+                let victim = candidates.next().ok_or(full).inspect_err(|_| metrics::cache_full())?;
                 missing = missing.saturating_sub(ledger.get(&victim).map_or(0, |item| item.bytes));
                 victims.push(victim);
             }
-            evicted.extend(victims.iter().map(|victim| self.unlink(&mut ledger, victim)));
+            for victim in &victims {
+                evicted.push(self.unlink(&mut ledger, victim));
+                metrics::cache_evicted();
+            }
         }
         if let Some(item) = ledger.get_mut(name) {
             item.bytes += bytes;
@@ -178,6 +184,11 @@ impl Drop for Store {
 
 fn used(ledger: &Ledger) -> u64 {
     ledger.values().map(|item| item.bytes).sum()
+}
+
+fn usage(ledger: &Ledger, limit_bytes: u64) -> CacheUse {
+    let images = ledger.keys().filter(|name| name.kind == Kind::Packed).count() as u64;
+    CacheUse { bytes: used(ledger), limit_bytes, images }
 }
 
 fn eviction_order(ledger: &Ledger, spared_for: Duration) -> Vec<Name> {

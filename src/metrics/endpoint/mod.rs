@@ -1,0 +1,116 @@
+//! `/metrics`, over TLS, for callers whom the API server vouches for.
+
+mod access;
+mod body;
+mod tls;
+
+use std::{
+    future::{Ready, ready},
+    io,
+    net::TcpListener,
+    sync::Arc,
+    time::Duration,
+};
+
+use axum::{
+    Extension, Router,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    middleware::AddExtension,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use axum_server::{
+    accept::Accept,
+    tls_rustls::{RustlsAcceptor, RustlsConfig},
+};
+use hyper_util::rt::TokioTimer;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tower::Layer;
+
+use self::access::{Access, Verdict};
+pub use self::tls::{Policy, Tls, TlsError, Version};
+use super::{HostLabels, render::CONTENT_TYPE};
+
+const PATH: &str = "/metrics";
+/// Also how long a connection may sit idle.
+const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_REQUEST_BYTES: usize = 32 << 10;
+/// The rest of the descriptors are for BMCs and agents.
+const MAX_CONNECTIONS: usize = 64;
+/// Each takes a thread, and a copy of the ledger.
+const SCRAPES_AT_ONCE: usize = 4;
+
+struct Endpoint {
+    access: Access,
+    host_labels: HostLabels,
+    scrapes: Arc<Semaphore>,
+}
+
+/// Returns only if the listener fails. `client` must pass the gate by: reviews are POSTs, though they change nothing.
+pub async fn serve(listener: TcpListener, tls: Tls, client: kube::Client, host_labels: HostLabels) -> io::Result<()> {
+    let scrapes = Arc::new(Semaphore::new(SCRAPES_AT_ONCE));
+    let endpoint = Arc::new(Endpoint { access: Access::new(client), host_labels, scrapes });
+    let routes = Router::new().route(PATH, get(scrape)).with_state(endpoint);
+
+    let config = RustlsConfig::from_config(tls.config());
+    let acceptor = RustlsAcceptor::new(config.clone()).acceptor(Limit(Arc::new(Semaphore::new(MAX_CONNECTIONS))));
+    let mut server = axum_server::from_tcp(listener)?.http1_only();
+    let mut http = server.http_builder().http1();
+    http.timer(TokioTimer::new()).header_read_timeout(REQUEST_PATIENCE).max_buf_size(MAX_REQUEST_BYTES);
+    tokio::select! {
+        result = server.acceptor(acceptor).serve(routes.into_make_service()) => result,
+        never = tls.renew(|renewed| config.reload_from_config(renewed)) => match never {},
+    }
+}
+
+async fn scrape(State(endpoint): State<Arc<Endpoint>>, headers: HeaderMap) -> Response {
+    let verdict = match bearer_token(&headers) {
+        Some(token) => endpoint.access.verdict(token).await,
+        None => Some(Verdict::Stranger),
+    };
+    match verdict {
+        Some(Verdict::Allowed) => {}
+        Some(Verdict::Stranger) => {
+            let advice = "send a bearer token that the API server knows\n";
+            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response();
+        }
+        Some(Verdict::Denied) => {
+            return (StatusCode::FORBIDDEN, "this user may not get the non-resource URL /metrics\n").into_response();
+        }
+        None => return (StatusCode::SERVICE_UNAVAILABLE, "the API server did not review the token\n").into_response(),
+    }
+    let Ok(turn) = endpoint.scrapes.clone().try_acquire_owned() else {
+        return (StatusCode::TOO_MANY_REQUESTS, "too many scrapes at once\n").into_response();
+    };
+    let gzip = accepts_gzip(&headers);
+    let encoding = gzip.then_some([(header::CONTENT_ENCODING, "gzip")]);
+    ([(header::CONTENT_TYPE, CONTENT_TYPE)], encoding, body::stream(endpoint.host_labels, gzip, turn)).into_response()
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
+}
+
+/// A coding with a weight is passed over, as the weight may be 0.
+fn accepts_gzip(headers: &HeaderMap) -> bool {
+    let codings = headers.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    codings.is_some_and(|codings| codings.split(',').any(|coding| coding.trim() == "gzip"))
+}
+
+/// Closes a connection at once if too many are open.
+#[derive(Clone)]
+struct Limit(Arc<Semaphore>);
+
+impl<Stream, Service> Accept<Stream, Service> for Limit {
+    type Stream = Stream;
+    type Service = AddExtension<Service, Arc<OwnedSemaphorePermit>>;
+    type Future = Ready<io::Result<(Stream, Self::Service)>>;
+
+    fn accept(&self, stream: Stream, service: Service) -> Self::Future {
+        // A connection's service lives as long as it does.
+        let place = self.0.clone().try_acquire_owned().map_err(io::Error::other);
+        ready(place.map(|place| (stream, Extension(Arc::new(place)).layer(service))))
+    }
+}
