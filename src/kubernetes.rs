@@ -53,6 +53,11 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     }
 }
 
+/// The API server no longer has the version that a watch stood at. That is routine: the watcher lists again.
+pub fn has_expired(error: &kube::runtime::watcher::Error) -> bool {
+    matches!(error, kube::runtime::watcher::Error::WatchError(status) if status.code == 410)
+}
+
 /// Whether a Secret could have this name. Any other would change the meaning of a request's URL.
 pub fn is_valid_name(name: &str) -> bool {
     name.len() <= 253

@@ -13,6 +13,7 @@ mod kubernetes;
 pub mod lab;
 pub mod lifecycle;
 pub mod machines;
+mod metrics;
 pub mod protocol;
 mod text;
 

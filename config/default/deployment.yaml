@@ -19,7 +19,11 @@ spec:
         - name: rackwright
           image: rackwright
           args: [run, "--health-addr=:9440"]
+          env:
+            - {name: RACKWRIGHT_LOG_FORMAT, value: json}
           ports:
+            - name: metrics
+              containerPort: 8443
             - name: health
               containerPort: 9440
           livenessProbe:

@@ -62,6 +62,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # To ask who is fetching /metrics, and whether they may.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

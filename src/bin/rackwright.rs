@@ -10,7 +10,7 @@ async fn main() -> ExitCode {
     match Cli::parse().execute().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("rackwright: {error}");
+            rackwright::cli::report_fatal(&error);
             ExitCode::FAILURE
         }
     }

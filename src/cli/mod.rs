@@ -3,6 +3,7 @@
 mod run;
 
 use clap::{Parser, Subcommand};
+pub use run::report_fatal;
 
 /// A bare-metal provisioning controller for Kubernetes
 #[derive(Parser)]

@@ -114,6 +114,9 @@ impl Metal3Lease {
                         | Error::WatchFailed(kube::Error::Api(status))
                         | Error::WatchError(status),
                     ) if status.code == 403 => break,
+                    Err(error) if crate::kubernetes::has_expired(&error) => {
+                        tracing::debug!("the watch of Metal3's Lease has expired")
+                    }
                     Err(error) => tracing::warn!(%error, "watching Metal3's Lease failed; trying again"),
                 }
                 if self.held().is_some() {

@@ -19,6 +19,7 @@ mod mirrors;
 mod pass;
 mod pull_secrets;
 mod secrets;
+mod span;
 mod store;
 mod watch;
 mod worker;
@@ -33,6 +34,7 @@ pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
 use secrets::Secrets;
+pub use span::split_names_in_spans;
 
 use crate::{
     bmc::Bmcs,

@@ -209,7 +209,7 @@ impl<'a> Pass<'a> {
         activity: &str,
         read: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Halt> {
-        let mut task = tokio::spawn(read);
+        let mut task = tokio::spawn(tracing::Instrument::in_current_span(read));
         let mut slow = pin!(tokio::time::sleep(SLOW));
         let mut unsaved = self.has_unsaved_state();
         loop {
@@ -246,7 +246,11 @@ impl<'a> Pass<'a> {
             match wanted {
                 Effect::Attachments(effect) => attachments::perform(context, bmc?, host, reading.system, effect).await,
                 Effect::Firmware(effect) => firmware::perform(context, bmc?, host, reading.system, effect).await,
-                _ => bmc?.perform(&reading.system, &wanted).await.map(|()| Box::new(|_: &mut Observed| {}) as Learned),
+                _ => {
+                    bmc?.perform(&reading.system, &wanted).await?;
+                    crate::metrics::performed(&host, &wanted);
+                    Ok(Box::new(|_: &mut Observed| {}) as Learned)
+                }
             }
         });
         let result = match timeout(SLOW, &mut write).await {

@@ -60,9 +60,10 @@ impl<'a> Store<'a> {
         }
         self.save_record(host).await?;
         if let Some(patch) = self.stored.status_patch(host, Timestamp::now()) {
-            let before = self.stored.state();
+            let (earlier, before) = (self.stored.clone(), self.stored.state());
             let result = self.patch(Part::Status, patch).await;
             self.settle(result).await?;
+            crate::metrics::status_saved(&earlier, host);
             if before != *host.state() {
                 tracing::info!(from = %before, to = %host.state(), "changed state");
             }
@@ -127,8 +128,12 @@ impl<'a> Store<'a> {
         let mut host = self.stored.host.clone();
         lifecycle::record_refused(&mut host, reason, &self.context.site, Timestamp::now());
         let Some(patch) = self.stored.status_patch(&host, Timestamp::now()) else { return };
+        let earlier = self.stored.clone();
         match self.patch(Part::Status, patch).await {
-            Ok(()) => self.event = events::publish(self.context, &mut host),
+            Ok(()) => {
+                crate::metrics::status_saved(&earlier, &mut host);
+                self.event = events::publish(self.context, &mut host);
+            }
             Err(error) => tracing::warn!(%error, "cannot write the status either"),
         }
     }

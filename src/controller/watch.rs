@@ -54,6 +54,7 @@ pub async fn hosts(context: &Arc<Context>) {
             Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
                 tracing::error!("cannot list hosts; is the CRD installed (oc create -f crds)?");
             }
+            Err(error) if crate::kubernetes::has_expired(&error) => tracing::debug!("the watch of hosts has expired"),
             Err(error) => tracing::warn!(%error, "watching hosts failed; trying again"),
         }
     }
@@ -93,6 +94,7 @@ pub async fn secrets(context: &Arc<Context>) {
                 secrets::changed(context, name_of(&secret), None);
             }
             Ok(Event::Delete(_)) => {}
+            Err(error) if crate::kubernetes::has_expired(&error) => tracing::debug!("the watch of Secrets has expired"),
             Err(error) => tracing::warn!(%error, "watching Secrets failed; trying again"),
         }
     }

@@ -31,16 +31,20 @@ async fn run(context: Arc<Context>, uid: Uid) {
     let mut api_back_off = Duration::ZERO;
     let mut hardware_data = HardwareData::default();
     while let Some(stored) = context.fleet.begin_pass(&uid) {
-        let span = tracing::info_span!("host", name = %stored.host.name);
+        let span = super::span::of(&stored.host.name);
         let filled = Box::pin(hardware_data.fill(&context, &stored)).instrument(span.clone()).await;
         let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
-        pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).await;
+        pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).instrument(span.clone()).await;
         // Boxed, so that a host at rest does not carry the memory of a pass.
         let result = match filled {
             Ok(_) => Box::pin(pass.run()).instrument(span.clone()).await,
             Err(error) => Err(error.into()),
         };
+        match &result {
+            Err(Halt::Outdated) => crate::metrics::pass_outdated(&pass.host),
+            ended => crate::metrics::pass_ended(&pass.host, &pass.seen, ended.as_ref().ok()),
+        }
         let awaited_image = pass.awaited_image.take();
         let (stored, host, connection) = pass.into_parts();
         bmc = connection.or(bmc);

@@ -28,6 +28,8 @@ pub struct Host {
     pub defect: Option<String>,
     /// How many states this pass has entered. A retry enters the same one twice.
     pub visit: u32,
+    /// The states entered since the status was last saved, and when.
+    pub entered: Vec<(State, Timestamp)>,
     /// What has happened since the last event.
     pub news: Vec<Notice>,
 }
@@ -155,6 +157,7 @@ impl Host {
         if matches!(state, State::Registering | State::Inspecting | State::Provisioning) {
             self.status.provisioning.boot_mode = Some(self.spec.boot_mode.unwrap_or_default());
         }
+        self.entered.push((state.clone(), now));
         self.status.provisioning.state = state;
         self.record.setback = None;
         self.visit += 1;

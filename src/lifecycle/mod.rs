@@ -53,7 +53,7 @@ pub use observed::{
     AgentNews, BmcFailure, Cause, Contact, Health, ImageState, Inventory, Observed, Power, Reading, SecretState,
 };
 pub use record::Stamped;
-pub use report::{conclude, in_progress, record_refused};
+pub use report::{conclude, event_reason, in_progress, record_refused};
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
 pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;

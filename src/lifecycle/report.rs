@@ -97,7 +97,7 @@ fn record_failure(host: &mut Host, failure: &Failure, retry_due: bool) {
     }
 }
 
-fn event_reason(kind: ErrorType) -> &'static str {
+pub fn event_reason(kind: ErrorType) -> &'static str {
     match kind {
         ErrorType::Registration => "RegistrationError",
         ErrorType::ProvisionedRegistration => "ProvisionedRegistrationError",

@@ -71,6 +71,7 @@ impl Stored {
             record: latest_record.as_ref().map(|stamped| stamped.record.clone()).unwrap_or_default(),
             defect: None,
             visit: 0,
+            entered: Vec::new(),
             news: Vec::new(),
         };
         review_refusal(&mut host, moved);

@@ -27,6 +27,7 @@ mod metal3_schema;
 mod mirrors;
 mod netboot;
 mod networks;
+mod observing;
 mod oci;
 mod quirks;
 mod recordings;

@@ -67,13 +67,16 @@ pub async fn run<const N: usize>(
         tokio::join!(collect(child.stdout.take(), &mut stdout), collect(child.stderr.take(), &mut stderr));
         child.wait().await
     };
+    let started = std::time::Instant::now();
     let timed_out = timeout(TIME_LIMIT, exchange).await.is_err();
     if timed_out {
         let _ = child.kill().await;
     }
 
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
-    request::replies(requests, &stdout, &stderr).ok_or_else(|| match Error::of_session(&stderr, timed_out) {
+    let replies = request::replies(requests, &stdout, &stderr);
+    crate::metrics::bmc_request(crate::metrics::Protocol::Ipmi, replies.is_some(), started.elapsed());
+    replies.ok_or_else(|| match Error::of_session(&stderr, timed_out) {
         Error::Tool(said) => Error::Tool(text::without_secrets(&said, &[password])),
         error => error,
     })

@@ -110,6 +110,8 @@ impl Transport {
         let started = Instant::now();
         let exchange = tokio::time::timeout(request.timeout, self.follow_redirects(request, auth));
         let result = exchange.await.unwrap_or(Err(Error::Silent(request.timeout)));
+        let answered = result.as_ref().is_ok_and(|reply| reply.status < 500);
+        crate::metrics::bmc_request(crate::metrics::Protocol::Redfish, answered, started.elapsed());
         let mut pulse = self.pulse();
         match &result {
             Ok(_) => *pulse = Pulse { last_answer: Some(Instant::now()), silence: None },

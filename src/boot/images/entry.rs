@@ -199,6 +199,7 @@ pub async fn stream(
     from: u64,
 ) -> io::Result<Option<BoxStream<'static, io::Result<Bytes>>>> {
     let opened = tokio::task::spawn_blocking(move || Reader::open(&store, &id)).await??;
+    opened.iter().for_each(|_| crate::metrics::cache_read());
     let next = move |mut reader: Reader| async move {
         // Made here, because the allocator keeps what is freed for each thread, and there are many blocking ones.
         let buffer = buffer();

@@ -85,6 +85,7 @@ impl Workshop {
         let url = source.shown();
         tracing::info!(url, "fetching an image");
         let outcome = self.make(source, attempt).await;
+        crate::metrics::cache_fetched(outcome.is_ok());
         match &outcome {
             Ok(summary) => tracing::info!(url, format = %summary.format, bytes = summary.file_bytes, "image cached"),
             Err(error) => tracing::info!(url, %error, "image not cached"),

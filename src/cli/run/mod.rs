@@ -5,26 +5,22 @@ mod egress;
 mod images;
 mod limits;
 mod listen;
+mod logging;
 mod machines;
+mod metrics;
 mod ramdisk;
 mod upkeep;
 
-use std::{
-    env,
-    io::{self, IsTerminal},
-    os::unix::process::CommandExt,
-    process::Command,
-};
+use std::{env, io, os::unix::process::CommandExt, process::Command};
 
 use clap::builder::BoolishValueParser;
 use listen::Listen;
+pub use logging::report_fatal;
 use tokio::{
-    net::TcpListener,
     signal::unix::{SignalKind, signal},
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     bmc::{self, Bmcs},
@@ -53,6 +49,10 @@ pub struct Arguments {
     limits: limits::Arguments,
     #[command(flatten)]
     upkeep: upkeep::Arguments,
+    #[command(flatten)]
+    metrics: metrics::Arguments,
+    #[command(flatten)]
+    logging: logging::Arguments,
 }
 
 /// The flags that say what is done, and not where the process connects or is probed.
@@ -74,6 +74,8 @@ pub enum Error {
     #[error("cannot listen on --health-addr: {0}")]
     Listen(io::Error),
     #[error(transparent)]
+    Metrics(#[from] metrics::Error),
+    #[error(transparent)]
     Ramdisk(#[from] ramdisk::Error),
     #[error("cannot serve on --listen any longer: {0}")]
     Serve(io::Error),
@@ -92,26 +94,23 @@ pub enum Error {
 }
 
 pub async fn execute(arguments: Arguments) -> Result<(), Error> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,rackwright=info"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_ansi(io::stderr().is_terminal())
-        .with_writer(io::stderr)
-        .init();
+    arguments.logging.set_up();
     let _ = crate::crypto_provider().install_default();
 
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
-    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep } = arguments;
+    let Arguments { dry_run, health_addr, ramdisk, machines, egress, limits, upkeep, metrics, logging: _ } = arguments;
     let (work, ways) = (Work { ramdisk, machines, limits, upkeep }, egress.set_up()?);
     if dry_run {
         return dry_run::execute(work, ways, stop.cancelled()).await;
     }
 
     let readiness = Readiness::starting();
-    if let Some(listener) = health_listener(health_addr).await? {
+    let health = Listen::bind_or_default(health_addr, DEFAULT_HEALTH_PORT, "health checks").await;
+    if let Some(listener) = health.map_err(Error::Listen)? {
         tokio::spawn(readiness.clone().serve(listener));
     }
+    metrics.serve(ways.to_cluster.clone(), &work.ramdisk.ports()).await?;
     // The one client that passes the gate by, for the event that says why it is closed.
     let lease = Metal3Lease::new(kube::Client::try_from(ways.to_cluster.clone())?);
     let halt = stop.child_token();
@@ -176,17 +175,4 @@ fn on_signal() -> io::Result<CancellationToken> {
         stopper.cancel();
     });
     Ok(stop)
-}
-
-async fn health_listener(asked: Option<Listen>) -> Result<Option<TcpListener>, Error> {
-    match asked {
-        Some(listen) if listen.is_nowhere() => Ok(None),
-        Some(listen) => listen.bind().await.map(Some).map_err(Error::Listen),
-        // Nobody asked for probes, so a port that is taken is no reason not to run.
-        None => Ok(Listen::everywhere(DEFAULT_HEALTH_PORT)
-            .bind()
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "not serving health checks on port {DEFAULT_HEALTH_PORT}"))
-            .ok()),
-    }
 }

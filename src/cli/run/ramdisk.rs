@@ -74,6 +74,10 @@ pub enum Error {
 }
 
 impl Arguments {
+    pub fn ports(&self) -> Vec<u16> {
+        self.http_listen.iter().chain([&self.listen]).filter_map(Listen::port).collect()
+    }
+
     /// What the flags mean for hosts, with nothing served, cached or stored.
     pub async fn describe(&self, client: &kube::Client, egress: &Egress) -> Result<(Site, Isos), Error> {
         let (site, _) = self.site()?;

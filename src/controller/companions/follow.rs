@@ -109,6 +109,9 @@ impl Follower<'_> {
                     shelf.deleted(&object).into_iter().for_each(|change| self.tell(change, kind != Kind::HardwareData));
                 }
                 Err(error) if matches!(code_of(&error), Some(403 | 404)) => return,
+                Err(error) if crate::kubernetes::has_expired(&error) => {
+                    tracing::debug!("the watch of companions has expired")
+                }
                 Err(error) => self.failed(&error),
             }
         }

@@ -100,7 +100,17 @@ async fn find<T>(
     source: Option<Source>,
     parse: impl FnOnce(Found) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    let Some(Source { field, key, secret, may_be_nmstate }) = source else { return Ok(None) };
+    let Some(source) = source else { return Ok(None) };
+    let key = source.key;
+    fetch(client, host, source, parse).await.map(Some).inspect_err(|_| crate::metrics::config_data_unusable(key))
+}
+
+async fn fetch<T>(
+    client: &Client,
+    host: &Host,
+    Source { field, key, secret, may_be_nmstate }: Source,
+    parse: impl FnOnce(Found) -> Result<T, String>,
+) -> Result<T, String> {
     let namespace = &host.name.namespace;
     if !is_valid_name(&secret.name) {
         return Err(format!("spec.{field} is not a valid name for a Secret; correct it"));
@@ -118,5 +128,5 @@ async fn find<T>(
     let nmstate = data.get(NMSTATE).filter(|_| may_be_nmstate).map(|bytes| Found::Nmstate(&bytes.0));
     let or_nmstate = if may_be_nmstate { format!(" or {NMSTATE}") } else { String::new() };
     let found = usual.or(nmstate).ok_or_else(|| fault(format!("has no key {key} or value{or_nmstate}; add one")))?;
-    parse(found).map(Some).map_err(fault)
+    parse(found).map_err(fault)
 }

@@ -142,7 +142,7 @@ async fn show(
     if let Some(fault) = conditions.iter().filter(|it| it.type_ == "Valid" && it.status == "False").find(is_new) {
         let about = written.object_ref(&kind.resource());
         let event = kubernetes::event(about, "ValidationFailed", fault.message.clone(), true);
-        tokio::spawn(kubernetes::publish(context.client.clone(), event));
+        tokio::spawn(tracing::Instrument::in_current_span(kubernetes::publish(context.client.clone(), event)));
     }
     Ok(written)
 }

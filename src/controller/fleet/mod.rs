@@ -92,6 +92,7 @@ impl Fleet {
         slot.worker.inspect(AbortHandle::abort);
         if inner.by_name.get(&slot.stored.host.name) == Some(uid) {
             inner.by_name.remove(&slot.stored.host.name);
+            crate::metrics::host_gone(&slot.stored.host.name);
         }
         inner.claims.remove(uid);
         inner.queue.observe(uid, None);
@@ -108,6 +109,7 @@ impl Fleet {
 
     pub fn mark_listed(&self) {
         let _ = self.listed.set(Timestamp::now());
+        crate::metrics::hosts_listed();
     }
 
     pub fn is_listed(&self) -> bool {
@@ -283,6 +285,7 @@ impl Inner {
         self.by_name.insert(stored.host.name.clone(), uid.clone());
         old.iter().for_each(|old| self.waiting.remove(&old.host));
         self.waiting.add(&stored.host);
+        crate::metrics::host_seen(&stored);
         self.claims.observe(&uid, &stored.version, stored.host.profile());
         self.queue.observe(&uid, Demand::of(&stored.host));
         self.wake();

@@ -111,6 +111,9 @@ async fn watch(
             ) if matches!(status.code, 403 | 404) => return,
             Err(Error::WatchError(status)) if matches!(status.code, 403 | 404) => return,
             Err(Error::WatchFailed(kube::Error::Api(status))) if matches!(status.code, 403 | 404) => return,
+            Err(error) if crate::kubernetes::has_expired(&error) => {
+                tracing::debug!("the watch of mirror sets has expired")
+            }
             Err(error) => tracing::warn!(%error, "watching {}s failed; trying again", kind.name()),
         }
     }

@@ -126,6 +126,7 @@ impl World {
             .env("KUBECONFIG", self.cluster().dir.join("controller.kubeconfig"))
             .env("SSL_CERT_FILE", self.dir.path().join("ca.pem"))
             .env("RUST_LOG", "info,rackwright=debug")
+            .env("RACKWRIGHT_METRICS_ADDR", "0")
             .env_remove("SSL_CERT_DIR")
             .envs(&self.variables)
             .stderr(log)
