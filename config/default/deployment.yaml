@@ -45,7 +45,10 @@ spec:
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
+            - {name: RACKWRIGHT_LOG_FORMAT, value: json}
           ports:
+            - name: metrics
+              containerPort: 8443
             - name: health
               containerPort: 9440
           livenessProbe:

@@ -34,18 +34,22 @@ async fn run(context: Arc<Context>, uid: Uid) {
     while let Some(stored) = context.fleet.begin_pass(&uid) {
         let rests = std::mem::take(&mut is_first) && stored.host.is_at_rest();
         let is_newcomer = stored.host.is_newcomer();
-        let span = tracing::info_span!("host", name = %stored.host.name);
+        let span = super::span::of(&stored.host.name);
         let filled = Box::pin(hardware_data.fill(&context, &stored)).instrument(span.clone()).await;
         let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
         pass.store.place = place.take().or_else(|| is_newcomer.then(|| context.intake.try_enter()).flatten());
         pass.awaits_its_turn = rests || (is_newcomer && pass.store.place.is_none());
-        pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).await;
+        pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).instrument(span.clone()).await;
         // Boxed, so that a host at rest does not carry the memory of a pass.
         let result = match filled {
             Ok(_) => Box::pin(pass.run()).instrument(span.clone()).await,
             Err(error) => Err(error.into()),
         };
+        match &result {
+            Err(Halt::Outdated | Halt::NotItsTurn) => crate::metrics::pass_outdated(&pass.host),
+            ended => crate::metrics::pass_ended(&pass.host, &pass.seen, ended.as_ref().ok()),
+        }
         let awaited_image = pass.awaited_image.take();
         // An edit does not send it to the back of the queue.
         place = pass.store.place.take().filter(|_| matches!(result, Err(Halt::Outdated)));

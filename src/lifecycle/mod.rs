@@ -55,7 +55,7 @@ pub use observed::{
     AgentNews, BmcFailure, Cause, Contact, Health, ImageState, Inventory, Observed, Power, Reading, SecretState,
 };
 pub use record::Stamped;
-pub use report::{conclude, in_progress, record_refused};
+pub use report::{conclude, event_reason, in_progress, record_refused};
 pub use rest::first_poll;
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
 pub use site::{Limits, Ramdisk, Site};

@@ -29,6 +29,7 @@ mod mirrors;
 mod namespaces;
 mod netboot;
 mod networks;
+mod observing;
 mod oci;
 mod quirks;
 mod recordings;

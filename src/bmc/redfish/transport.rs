@@ -123,6 +123,8 @@ impl Transport {
             false => exchange.await,
         };
         let result = result.unwrap_or(Err(Error::Silent(request.timeout)));
+        let answered = result.as_ref().is_ok_and(|reply| reply.status < 500);
+        crate::metrics::bmc_request(crate::metrics::Protocol::Redfish, answered, started.elapsed());
         let mut pulse = self.pulse();
         match &result {
             Ok(_) => *pulse = Pulse { last_answer: Some(Instant::now()), silence: None },

@@ -44,13 +44,19 @@ impl Arguments {
     }
 
     /// The controllers begin, watches and all, when the gate opens.
-    pub fn set_up(self, config: kube::Config, scope: Scope, readiness: Readiness) -> kube::Result<Option<impl Future<Output = ()>>> {
+    pub fn set_up(
+        self,
+        config: kube::Config,
+        scope: Scope,
+        readiness: Readiness,
+    ) -> kube::Result<Option<impl Future<Output = ()>>> {
         if !self.machine_api {
             return Ok(None);
         }
         readiness.waits(Stage::Machines, "the MachineSets and Machines have not been listed yet");
         let bootstrappers = Bootstrappers::new(self.bootstrap_user, self.bootstrap_group);
-        let controllers = machines::controllers(config, scope, bootstrappers, move || readiness.passed(Stage::Machines))?;
+        let controllers =
+            machines::controllers(config, scope, bootstrappers, move || readiness.passed(Stage::Machines))?;
         Ok(Some(async {
             gate::opened().await;
             controllers.await;

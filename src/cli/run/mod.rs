@@ -6,27 +6,23 @@ mod images;
 mod leadership;
 mod limits;
 mod listen;
+mod logging;
 mod machines;
+mod metrics;
 mod ramdisk;
 mod upkeep;
 
-use std::{
-    env,
-    io::{self, IsTerminal},
-    os::unix::process::CommandExt,
-    process::Command,
-};
+use std::{env, io, os::unix::process::CommandExt, process::Command};
 
 use clap::builder::BoolishValueParser;
 use futures::future::OptionFuture;
 use listen::Listen;
+pub use logging::report_fatal;
 use tokio::{
-    net::TcpListener,
     signal::unix::{SignalKind, signal},
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     bmc::{self, Bmcs},
@@ -61,6 +57,9 @@ pub struct Arguments {
     upkeep: upkeep::Arguments,
     #[command(flatten)]
     leadership: leadership::Arguments,
+    metrics: metrics::Arguments,
+    #[command(flatten)]
+    logging: logging::Arguments,
 }
 
 /// The flags that say what is done, and not where the process connects or is probed.
@@ -83,6 +82,8 @@ pub enum Error {
     #[error("cannot listen on --health-addr: {0}")]
     Listen(io::Error),
     #[error(transparent)]
+    Metrics(#[from] metrics::Error),
+    #[error(transparent)]
     Ramdisk(#[from] ramdisk::Error),
     #[error("cannot serve on --listen any longer: {0}")]
     Serve(io::Error),
@@ -103,17 +104,24 @@ pub enum Error {
 }
 
 pub async fn execute(arguments: Arguments) -> Result<(), Error> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,rackwright=info"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_ansi(io::stderr().is_terminal())
-        .with_writer(io::stderr)
-        .init();
+    arguments.logging.set_up();
     let _ = crate::crypto_provider().install_default();
 
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
-    let Arguments { dry_run, health_addr, namespace, ramdisk, machines, egress, limits, upkeep, leadership } = arguments;
+    let Arguments {
+        dry_run,
+        health_addr,
+        namespace,
+        ramdisk,
+        machines,
+        egress,
+        limits,
+        upkeep,
+        leadership,
+        metrics,
+        logging: _,
+    } = arguments;
     let timing = leadership.timing()?;
     let (work, ways) =
         (Work { scope: namespace.unwrap_or_default(), ramdisk, machines, limits, upkeep }, egress.set_up()?);
@@ -122,9 +130,11 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     }
 
     let readiness = Readiness::starting();
-    if let Some(listener) = health_listener(health_addr).await? {
+    let health = Listen::bind_or_default(health_addr, DEFAULT_HEALTH_PORT, "health checks").await;
+    if let Some(listener) = health.map_err(Error::Listen)? {
         tokio::spawn(readiness.clone().serve(listener));
     }
+    metrics.serve(ways.to_cluster.clone(), &work.ramdisk.ports()).await?;
     manage(work, ways, timing, &readiness, &stop).await?;
     if stop.is_cancelled() { Ok(()) } else { Err(Error::Restart(start_afresh())) }
 }
@@ -154,7 +164,8 @@ async fn manage(
     let (mut site, isos, bound) = set_up?;
     work.limits.apply(&mut site);
     work.upkeep.apply(&mut site);
-    let mut machines = JoinSet::from_iter(work.machines.set_up(cluster.clone(), work.scope.clone(), readiness.clone())?);
+    let mut machines =
+        JoinSet::from_iter(work.machines.set_up(cluster.clone(), work.scope.clone(), readiness.clone())?);
 
     let listener = bound.as_ref().map(|bound| bound.address);
     let election = timing.map(|timing| leadership::election(timing, &cluster, listener)).transpose()?;
@@ -167,7 +178,8 @@ async fn manage(
     let result = async {
         let booting = OptionFuture::from(bound.map(|bound| bound.with_keys(&client, &namespace, leader)));
         let Some(booting) = halt.run_until_cancelled(booting).await else { return Ok(()) };
-        let (parts, booting) = (Parts { client: client.clone(), bmcs, site, isos, scope: work.scope }, booting.transpose()?);
+        let (parts, booting) =
+            (Parts { client: client.clone(), bmcs, site, isos, scope: work.scope }, booting.transpose()?);
         tokio::select! {
             result = controller::run(parts, booting, readiness, halt.cancelled()) => result.map_err(Error::Serve),
             Some(_) = machines.join_next() => Err(Error::Machines),
@@ -194,17 +206,4 @@ fn on_signal() -> io::Result<CancellationToken> {
         stopper.cancel();
     });
     Ok(stop)
-}
-
-async fn health_listener(asked: Option<Listen>) -> Result<Option<TcpListener>, Error> {
-    match asked {
-        Some(listen) if listen.is_nowhere() => Ok(None),
-        Some(listen) => listen.bind().await.map(Some).map_err(Error::Listen),
-        // Nobody asked for probes, so a port that is taken is no reason not to run.
-        None => Ok(Listen::everywhere(DEFAULT_HEALTH_PORT)
-            .bind()
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "not serving health checks on port {DEFAULT_HEALTH_PORT}"))
-            .ok()),
-    }
 }
