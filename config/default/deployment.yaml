@@ -4,18 +4,10 @@ metadata:
   name: rackwright
 spec:
   replicas: 2
+  # A pod from before leader election pays no heed to the Lease, so it must be gone before a new one starts.
   strategy:
-    type: RollingUpdate
-    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
-  # A selector cannot be changed, so this is refused on top of a Deployment from before leader election, whose pod
-  # would run beside the new leader. Delete that one first: see docs/high-availability.md.
-  selector:
-    matchLabels:
-      rackwright.dev/leader-election: "true"
+    type: Recreate
   template:
-    metadata:
-      labels:
-        rackwright.dev/leader-election: "true"
     spec:
       affinity:
         podAntiAffinity:

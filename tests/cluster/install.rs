@@ -35,23 +35,6 @@ async fn the_service_account_can_do_its_job_and_little_else() {
 }
 
 #[tokio::test]
-async fn a_deployment_from_before_leader_election_is_not_rolled_over() {
-    let world = World::stopped().await;
-    let admin = |words: &str| {
-        let arguments: Vec<_> = words.split(' ').chain(["--namespace=rackwright-system"]).collect();
-        world.cluster().kubectl("admin", &arguments)
-    };
-    assert!(admin("delete deployment rackwright").0);
-    assert!(admin("apply -f test-fixtures/deployment-without-election.yaml").0);
-    let (applied, output) = admin("apply -k config/default");
-    assert!(!applied && output.contains("field is immutable"), "{output}");
-    assert_eq!(admin("get deployment rackwright -o jsonpath={.spec.replicas}").1, "1");
-
-    assert!(admin("delete deployment rackwright").0 && admin("apply -k config/default").0);
-    assert_eq!(admin("get deployment rackwright -o jsonpath={.spec.replicas}").1, "2");
-}
-
-#[tokio::test]
 async fn the_probes_answer_and_readiness_waits_for_the_list_of_hosts() {
     let mut world = World::stopped().await;
     world.spoiled = true;

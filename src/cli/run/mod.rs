@@ -57,6 +57,7 @@ pub struct Arguments {
     upkeep: upkeep::Arguments,
     #[command(flatten)]
     leadership: leadership::Arguments,
+    #[command(flatten)]
     metrics: metrics::Arguments,
     #[command(flatten)]
     logging: logging::Arguments,
