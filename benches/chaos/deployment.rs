@@ -26,19 +26,17 @@ pub struct Deployment<'a> {
     service: Relay,
     replicas: Vec<Replica>,
     prober: reqwest::Client,
-    starts: usize,
 }
 
 struct Replica {
-    listen: SocketAddr,
-    health: SocketAddr,
     log: PathBuf,
     pod: Option<Pod>,
     down_until: Instant,
 }
 
 struct Pod {
-    name: String,
+    listen: SocketAddr,
+    health: SocketAddr,
     process: Process,
     last_ready: Option<Instant>,
 }
@@ -48,8 +46,6 @@ impl<'a> Deployment<'a> {
         let world = &run.world;
         rackwright::lab::stand_in_ramdisk(&world.dir.path().join("ramdisk")).unwrap();
         let replica = |index| Replica {
-            listen: world.free_address(),
-            health: world.free_address(),
             log: run.logs().join(format!("replica-{index}.log")),
             pod: None,
             down_until: Instant::now(),
@@ -57,7 +53,7 @@ impl<'a> Deployment<'a> {
         let service = Relay::start(world.loopback).await;
         let replicas = (0..run.settings.replicas).map(replica).collect();
         let prober = reqwest::Client::builder().no_proxy().timeout(PROBE_TIMEOUT).build().unwrap();
-        let mut deployment = Self { run, kubeconfig, service, replicas, prober, starts: 0 };
+        let mut deployment = Self { run, kubeconfig, service, replicas, prober };
         let deadline = Instant::now() + Duration::from_secs(60);
         while deployment.leader().await.is_none() {
             assert!(Instant::now() < deadline, "no controller came to lead; see {}", run.logs().display());
@@ -67,17 +63,17 @@ impl<'a> Deployment<'a> {
     }
 
     fn launch(&mut self, index: usize) {
-        self.starts += 1;
         let (replica, dir) = (&mut self.replicas[index], self.run.world.dir.path());
-        let name = format!("replica-{index}-{:04}", self.starts);
+        // A new address, as a new pod has, tells it from the leader that the Lease may still name.
+        let [listen, health] = [(); 2].map(|()| self.run.world.free_address());
         let mut command = Command::new(env!("CARGO_BIN_EXE_rackwright"));
         command
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("KUBECONFIG", self.kubeconfig)
-            .env("POD_NAME", &name)
+            .env("RACKWRIGHT_METRICS_ADDR", "0")
             .env("RUST_LOG", "warn,rackwright=debug")
-            .args(["run", "--health-addr", &replica.health.to_string(), "--listen", &replica.listen.to_string()])
+            .args(["run", "--health-addr", &health.to_string(), "--listen", &listen.to_string()])
             .args(["--advertise-url", &format!("https://{}", self.service.addr)])
             .args((self.run.settings.replicas > 1).then_some("--enable-leader-election"))
             .arg("--ramdisk")
@@ -85,7 +81,7 @@ impl<'a> Deployment<'a> {
             .arg("--image-cache")
             .arg(dir.join(format!("cache-{index}")))
             .stderr(fs::File::options().create(true).append(true).open(&replica.log).unwrap());
-        replica.pod = Some(Pod { name, process: Process(command.spawn().unwrap()), last_ready: None });
+        replica.pod = Some(Pod { listen, health, process: Process(command.spawn().unwrap()), last_ready: None });
     }
 
     /// One round of restarts and probes, and a short sleep.
@@ -97,11 +93,11 @@ impl<'a> Deployment<'a> {
                 None => {}
                 Some(pod) => match pod.process.0.try_wait().unwrap() {
                     Some(status) => {
-                        self.run.say(format!("{} has ended with {status}", pod.name));
+                        self.run.say(format!("replica-{index} has ended with {status}"));
                         replica.pod = None;
                     }
                     None => {
-                        let answer = self.prober.get(format!("http://{}/readyz", replica.health)).send().await;
+                        let answer = self.prober.get(format!("http://{}/readyz", pod.health)).send().await;
                         if answer.is_ok_and(|answer| answer.status().is_success()) {
                             pod.last_ready = Some(Instant::now());
                         }
@@ -109,8 +105,8 @@ impl<'a> Deployment<'a> {
                 },
             }
         }
-        let ready = self.replicas.iter().filter(|replica| replica.ready_pod().is_some());
-        self.service.lead_to(ready.map(|replica| replica.listen).collect());
+        let ready = self.replicas.iter().filter_map(Replica::ready_pod);
+        self.service.lead_to(ready.map(|pod| pod.listen).collect());
         sleep(TICK).await;
     }
 
@@ -127,8 +123,10 @@ impl<'a> Deployment<'a> {
             return only.ready_pod().map(|_| 0);
         }
         let leases = Api::<Lease>::namespaced(self.run.world.client.clone(), "rackwright-system");
-        let holder = timeout(PROBE_GRACE, leases.get("rackwright")).await.ok()?.ok()?.spec?.holder_identity?;
-        self.replicas.iter().position(|replica| replica.ready_pod().is_some_and(|pod| holder.starts_with(&pod.name)))
+        let lease = timeout(PROBE_GRACE, leases.get("rackwright")).await.ok()?.ok()?;
+        lease.spec?.holder_identity.filter(|holder| !holder.is_empty())?;
+        let address: SocketAddr = lease.metadata.annotations?.get("rackwright.dev/leader-address")?.parse().ok()?;
+        self.replicas.iter().position(|replica| replica.ready_pod().is_some_and(|pod| pod.listen == address))
     }
 
     /// Returns whether it was there to get the signal.
