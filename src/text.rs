@@ -19,11 +19,21 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     Some(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Control characters, and those that reorder the text around them.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// One line of at most `limit` characters.
 pub fn line(text: &str, limit: usize) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).take(limit).collect();
-    words.join(" ").chars().take(limit).collect()
+    let words = text.split(|c: char| c.is_whitespace() || is_unprintable(c)).filter(|word| !word.is_empty());
+    words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1).take(limit).collect()
+}
+
+/// At most `limit` characters, with a space for each that is unprintable.
+pub fn blanked(text: &str, limit: usize) -> String {
+    text.chars().take(limit).map(|c| if is_unprintable(c) { ' ' } else { c }).collect()
 }
 
 /// BMCs echo what they were sent: our own `secrets`, the password in an image's URL, and the name of a boot ISO.
@@ -64,6 +74,7 @@ mod tests {
     #[test]
     fn a_line_has_no_control_characters_and_a_bounded_length() {
         assert_eq!(line(" a\r\n\tb\u{1b}[0m  ", 80), "a b [0m");
+        assert_eq!(line("disk\u{202e}1\u{2066}\u{9b}2", 80), "disk 1 2");
         assert_eq!(line(&"é".repeat(500), 3), "ééé");
     }
 

@@ -20,7 +20,7 @@ impl Log {
     }
 
     pub fn say(&self, line: impl AsRef<str>) {
-        let line: String = line.as_ref().chars().take(MAX_LOG_LINE_CHARS).collect();
+        let line = crate::text::blanked(line.as_ref(), MAX_LOG_LINE_CHARS);
         let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
         // A retry loop must not push out what led to it.
         if lines.back() == Some(&line) {

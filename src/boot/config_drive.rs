@@ -9,7 +9,10 @@ use hadris_iso::write::options::{CreationFeatures, IsoFormatOptions};
 use hadris_iso::write::{InputEntry, InputTree, IsoImageWriter};
 use serde_json::{Map, Value};
 
-use crate::identity::{ObjectName, Uid};
+use crate::{
+    identity::{ObjectName, Uid},
+    intake::{self, TooManyValues},
+};
 
 const LABEL: &str = "config-2";
 const FOLDERS: [&str; 2] = ["2012-08-10", "latest"];
@@ -23,6 +26,10 @@ const MAX_FILE_BYTES: usize = 4 << 20;
 pub enum Error {
     #[error("is larger than {} MiB", MAX_SECRET_BYTES >> 20)]
     SecretTooLarge,
+    #[error(transparent)]
+    Values(#[from] TooManyValues),
+    #[error("has too many values or aliases, or nests them too deeply")]
+    Intricate,
     #[error("is not text: save it as UTF-8")]
     NotText,
     #[error("is not valid YAML or JSON{}", .0.map(|(line, column)| format!(" (line {line}, column {column})")).unwrap_or_default())]
@@ -101,6 +108,7 @@ pub fn json_map(bytes: &[u8]) -> Result<Map<String, Value>, Error> {
         return Err(Error::SecretTooLarge);
     }
     let text = crate::text::decode(bytes).filter(|text| !text.contains('\0')).ok_or(Error::NotText)?;
+    intake::check_secret(&text)?;
     // Not all JSON is YAML: think of tabs and surrogate pairs.
     match serde_json::from_str(&text).or_else(|_| yaml(&text))? {
         Value::Object(map) => Ok(map),
@@ -116,14 +124,27 @@ fn yaml(text: &str) -> Result<Value, Error> {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         underscored_numbers_as_strings: true,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: intake::MAX_ALIASED_VALUES },
         budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_FILE_BYTES },
     };
-    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options)
-        .map_err(|error| Error::Syntax(error.location().map(|at| (at.line(), at.column()))))?;
+    let mut documents: Vec<Value> =
+        serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| explain(&error))?;
     documents.retain(|document| !document.is_null());
     match documents.len() {
         0 | 1 => Ok(documents.pop().unwrap_or_default()),
         count => Err(Error::SeveralDocuments(count)),
+    }
+}
+
+fn explain(error: &serde_saphyr::Error) -> Error {
+    use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
+    let mut cause = error.without_snippet();
+    while let AliasError { error, .. } = cause {
+        cause = error.without_snippet();
+    }
+    match cause {
+        Budget { .. } | AliasReplayLimitExceeded { .. } => Error::Intricate,
+        _ => Error::Syntax(error.location().map(|at| (at.line(), at.column()))),
     }
 }
 

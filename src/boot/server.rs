@@ -2,17 +2,9 @@
 
 use std::{io, net::TcpListener, sync::Arc, time::Duration};
 
-use axum_server::{
-    Server,
-    accept::NoDelayAcceptor,
-    tls_rustls::{RustlsAcceptor, RustlsConfig},
-};
-use hyper_util::rt::TokioTimer;
-
 use super::{Boot, Hosts, Routes, agent_api, ipxe, media};
+use crate::listener;
 
-/// Also how long a connection may sit idle.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(120);
 const SWEEP: Duration = Duration::from_secs(60);
 
 /// Both are non-blocking.
@@ -24,27 +16,19 @@ pub struct Listeners {
 /// Returns only if a listener fails.
 pub async fn serve(boot: Arc<Boot>, hosts: Arc<dyn Hosts>, listeners: Listeners) -> io::Result<()> {
     let routes = Routes { boot, hosts };
-    let acceptor =
-        RustlsAcceptor::new(RustlsConfig::from_config(routes.boot.keys.tls.clone())).acceptor(NoDelayAcceptor);
     let everything = media::routes().merge(agent_api::routes()).with_state(routes.clone());
-    let tls = server(listeners.tls)?.acceptor(acceptor).serve(everything.into_make_service());
+    let tls = listener::serve(listeners.tls, Some(routes.boot.keys.tls.clone()), everything);
     let plain = async {
-        let Some(listener) = listeners.plain else { return std::future::pending().await };
+        let Some(plain) = listeners.plain else { return std::future::pending().await };
         let scripts = routes.boot.settings.ipxe.then(ipxe::routes).unwrap_or_default();
         let media = media::routes().merge(scripts).with_state(routes.clone());
-        server(listener)?.acceptor(NoDelayAcceptor).serve(media.into_make_service()).await
+        listener::serve(plain, None, media).await
     };
     tokio::select! {
         result = tls => result,
         result = plain => result,
         result = sweep(&routes) => result,
     }
-}
-
-fn server(listener: TcpListener) -> io::Result<Server<std::net::SocketAddr>> {
-    let mut server = axum_server::from_tcp(listener)?.http1_only();
-    server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(REQUEST_PATIENCE);
-    Ok(server)
 }
 
 async fn sweep(routes: &Routes) -> io::Result<()> {

@@ -150,4 +150,18 @@ mod tests {
             parsed.matches(&"http://a.test".parse().unwrap()) && !parsed.matches(&"http://b.test".parse().unwrap())
         );
     }
+
+    #[test]
+    fn fuzz_lists() {
+        let urls = ["http://a.b.test/", "https://192.0.2.1/", "http://[2001:db8::1]:8443/"]
+            .map(|url| Url::parse(url).unwrap());
+        crate::fuzz::text(&["*.b.test:80, 192.0.2.0/24 [2001:db8::]/32,.other.test,2001:db8::1"], |list| {
+            let whole = NoProxy::parse(list);
+            for url in &urls {
+                assert_eq!(whole.matches(url), list.split(',').any(|entry| NoProxy::parse(entry).matches(url)));
+            }
+            assert!(list.contains('*') || !whole.matches(&Url::parse("http://elsewhere.example/").unwrap()));
+            whole.ignored.is_empty().then_some(())
+        });
+    }
 }

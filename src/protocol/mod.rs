@@ -10,6 +10,7 @@ mod drive;
 pub mod extents;
 pub mod network;
 pub mod raid;
+mod tidy;
 
 use std::str::FromStr;
 

@@ -99,6 +99,6 @@ impl Udev {
 
 /// Text from firmware or from the network, without its padding and fit for a status.
 pub fn printable(bytes: &[u8]) -> String {
-    let text: String = String::from_utf8_lossy(bytes).chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let text = crate::text::blanked(&String::from_utf8_lossy(bytes), usize::MAX);
     text.trim().chars().take(MAX_TEXT_CHARS).collect()
 }

@@ -81,4 +81,13 @@ pub mod tests {
         let table = module(1, 0x7fff, 65536);
         assert!((0..table.len()).all(|length| memory_bytes(&table[..length]).is_none()));
     }
+
+    #[test]
+    fn fuzz_tables() {
+        let sample = [array(1, 3), module(1, 16384, 0), module(1, 0x7fff, 65536), array(2, 5)].concat();
+        crate::fuzz::bytes(&[sample], |table| {
+            assert!(structures(table).map(|structure| structure.len() + 2).sum::<usize>() <= table.len());
+            memory_bytes(table).map(|bytes| assert!(bytes > 0 && bytes.is_multiple_of(1024)))
+        });
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! Tables come from strangers, so every number in one is bounded before it is used.
 
+#[cfg(test)]
+mod fuzz;
 mod gpt;
 mod mbr;
 

@@ -10,6 +10,8 @@ use crate::{
     text,
 };
 
+const MAX_MESSAGE_CHARS: usize = 2000;
+
 /// Each message completes "the BMC at HOST:PORT …".
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -61,6 +63,8 @@ pub enum Error {
     OtherOrigin(String),
     #[error("sent too much: {0}; check the address")]
     TooMuch(String),
+    #[error("sent large replies while other BMCs' took up the memory for those; it will be asked again")]
+    Crowded,
     #[error("sent something other than a JSON object for {0}; check the address, or restart the BMC")]
     Malformed(String),
     #[error("answered {status} to {request}{detail}")]
@@ -85,7 +89,7 @@ impl Error {
             _ if self.is_refusal() => Cause::Refused,
             _ => Cause::Unanswered,
         };
-        BmcFailure { cause, message: format!("the BMC at {authority} {self}") }
+        BmcFailure { cause, message: text::blanked(&format!("the BMC at {authority} {self}"), MAX_MESSAGE_CHARS) }
     }
 
     pub fn is_about_the_password(&self) -> bool {

@@ -1,8 +1,12 @@
 //! A thin, tolerant Redfish client. It follows links rather than building paths, and parses only what it needs.
 
 mod account;
+mod allowance;
+mod body;
 mod boot;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod inventory;
 mod media;
 mod power;
@@ -23,6 +27,7 @@ use std::{
 
 use async_trait::async_trait;
 use error::Error;
+use futures::TryFutureExt;
 use secrecy::ExposeSecret;
 use session::Session;
 use transport::Transport;
@@ -52,27 +57,32 @@ pub struct Redfish {
 #[async_trait]
 impl Bmc for Redfish {
     async fn read(&self, query: &Query) -> std::result::Result<Reading, BmcFailure> {
-        self.explained(bounded(self.read_system(query)).await)
+        self.operate(bounded(self.read_system(query))).await
     }
 
     async fn inventory(&self, system: &str) -> std::result::Result<Inventory, BmcFailure> {
-        self.explained(bounded(self.read_inventory(system)).await)
+        self.operate(bounded(self.read_inventory(system))).await
     }
 
     async fn perform(&self, system: &str, effect: &Effect) -> std::result::Result<(), BmcFailure> {
-        self.explained(match effect {
-            Effect::Power(request) => self.request_power(system, *request).await,
-            Effect::Restart { graceful } => self.restart(system, *graceful).await,
-            Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::Unable("was asked in the wrong way".into())),
-            Effect::EjectCd => self.eject_cd(system).await,
-            Effect::InsertCd { url } => self.insert_cd(system, url).await,
-            Effect::BootFromCd(mode, target) => self.boot_from_cd(system, *mode, *target).await,
-            Effect::BootFromCdIfInserted(mode, target) => self.boot_from_cd_if_inserted(system, *mode, *target).await,
-            Effect::BootFromNetwork(mode) => self.boot_from_network(system, *mode).await,
-            Effect::BootFromUrl { url } => self.boot_from_url(system, url).await,
-            Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
-            Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
+        self.operate(async {
+            match effect {
+                Effect::Power(request) => self.request_power(system, *request).await,
+                Effect::Restart { graceful } => self.restart(system, *graceful).await,
+                Effect::Attachments(_) | Effect::Firmware(_) => Err(Error::Unable("was asked in the wrong way".into())),
+                Effect::EjectCd => self.eject_cd(system).await,
+                Effect::InsertCd { url } => self.insert_cd(system, url).await,
+                Effect::BootFromCd(mode, target) => self.boot_from_cd(system, *mode, *target).await,
+                Effect::BootFromCdIfInserted(mode, target) => {
+                    self.boot_from_cd_if_inserted(system, *mode, *target).await
+                }
+                Effect::BootFromNetwork(mode) => self.boot_from_network(system, *mode).await,
+                Effect::BootFromUrl { url } => self.boot_from_url(system, url).await,
+                Effect::BootFromDisk(mode) => self.boot_from_disk(system, *mode).await,
+                Effect::StopBootingFromCd => self.stop_booting_from_cd(system).await,
+            }
         })
+        .await
     }
 
     fn setup(&self) -> Option<&dyn Setup> {
@@ -81,8 +91,12 @@ impl Bmc for Redfish {
 }
 
 impl Redfish {
-    fn explained<T>(&self, result: Result<T>) -> std::result::Result<T, BmcFailure> {
-        result.map_err(|error| error.at(self.session.transport.authority()))
+    /// Every operation goes through here.
+    fn operate<T>(
+        &self,
+        operation: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = std::result::Result<T, BmcFailure>> {
+        allowance::separate(operation).map_err(|error| error.at(self.session.transport.authority()))
     }
 }
 

@@ -130,8 +130,9 @@ pub fn link(value: &Value) -> Option<&str> {
     uri(&value["@odata.id"])
 }
 
+/// Links are stored and shown as they are.
 pub fn uri(value: &Value) -> Option<&str> {
-    value.as_str().filter(|uri| (1..=MAX_URI).contains(&uri.len()))
+    value.as_str().filter(|uri| (1..=MAX_URI).contains(&uri.len()) && !uri.contains(text::is_unprintable))
 }
 
 pub fn string(value: &Value) -> String {

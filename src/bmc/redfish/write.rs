@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Error, Redfish, Result,
+    Error, Redfish, Result, allowance,
     reply::{Reply, link},
     transport::Request,
 };
@@ -145,7 +145,7 @@ impl Redfish {
     ) -> Result<Option<Value>> {
         let deadline = Instant::now() + patience;
         loop {
-            let body = self.get(link).await?.body;
+            let body = allowance::separate(self.get(link)).await?.body;
             if done(&body) {
                 return Ok(Some(body));
             }
@@ -203,7 +203,7 @@ impl Redfish {
         let (deadline, mut polls_to_appear) = (Instant::now() + patience, POLLS_FOR_A_NEW_TASK);
         while Instant::now() < deadline {
             sleep(reply.pause()).await;
-            reply = self.get_with_retries(&monitor).await?;
+            reply = allowance::separate(self.get_with_retries(&monitor)).await?;
             let failed =
                 |how: &str| Error::Unable(format!("ended its task in {how}: {}", self.session.explanation(&reply)));
             match (reply.status, reply.body["TaskState"].as_str()) {

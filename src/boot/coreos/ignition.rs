@@ -3,7 +3,11 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::{api::dns_name, text};
+use crate::{
+    api::dns_name,
+    intake::{self, TooManyValues},
+    text,
+};
 
 /// The kernel's limit.
 const MAX_HOSTNAME_BYTES: usize = 64;
@@ -24,12 +28,15 @@ pub enum Error {
     NoVersion,
     #[error("is an Ignition config of another version than 3, which CoreOS cannot read; convert it")]
     OtherVersion,
+    #[error(transparent)]
+    Values(#[from] TooManyValues),
 }
 
 /// Only the image's own Ignition knows which versions and fields it takes, so the rest is left to it. It reads
 /// only plain UTF-8, which is what this gives.
 pub fn check(bytes: &[u8]) -> Result<String, Error> {
     let text = text::decode(bytes).ok_or(Error::NotText)?;
+    intake::check_secret(&text)?;
     let config: Value =
         serde_json::from_str(&text).map_err(|error| Error::NotJson { line: error.line(), column: error.column() })?;
     let version = config["ignition"]["version"].as_str().ok_or(Error::NoVersion)?;

@@ -17,8 +17,11 @@ use super::{
     request::shown,
     sums,
 };
+use crate::intake::{Refusal, Room};
 
 const MAX_REDIRECTS: usize = 10;
+
+static ARRIVING: Room = Room::new(32 << 20);
 
 /// The rules stay as they were when the work began.
 pub struct Fetcher {
@@ -71,19 +74,18 @@ impl Fetcher {
     }
 
     /// The body of a 200, or `None` if it has more than `limit` bytes.
-    pub async fn read(&self, mut response: Response, limit: usize) -> std::result::Result<Option<Vec<u8>>, Cause> {
+    pub async fn read(&self, response: Response, limit: usize) -> std::result::Result<Option<Vec<u8>>, Cause> {
         if response.status() != StatusCode::OK {
             return Err(Cause::of_status(response.status()));
         }
+        let declared = response.content_length();
         let read = async {
-            let mut body = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(|error| self.origins.cause(error))? {
-                if body.len() + chunk.len() > limit {
-                    return Ok(None);
-                }
-                body.extend_from_slice(&chunk);
+            match ARRIVING.gather(response.bytes_stream(), declared, limit, self.patience / 2).await {
+                Ok(body) => Ok(Some(body)),
+                Err(Refusal::TooLarge) => Ok(None),
+                Err(Refusal::Crowded) => Err(Cause("too many other large sums files or manifests are arriving".into())),
+                Err(Refusal::Broken(error)) => Err(self.origins.cause(error)),
             }
-            Ok(Some(body))
         };
         let late = |_| Err(Cause(format!("it did not arrive in {} s", self.patience.as_secs())));
         tokio::time::timeout(self.patience, read).await.unwrap_or_else(late)

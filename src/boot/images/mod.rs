@@ -18,6 +18,8 @@ mod entry;
 mod error;
 mod fetch;
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod isos;
 mod location;
 mod mirrors;

@@ -110,3 +110,21 @@ fn guess(head: &[u8]) -> &'static str {
         "it must be the image of a whole disk"
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn tables() {
+        fuzz::bytes(&fuzz::gpt::samples()[..1], |input| {
+            let head = fuzz::gpt::head(input);
+            fuzz::accepted(read_mbr(&head))?;
+            fuzz::accepted(check_gpt(&head, fuzz::gpt::IMAGE_BYTES))?;
+            let boot = crate::protocol::coreos::boot_partition(&head).unwrap_or_default();
+            assert!(boot.end <= fuzz::gpt::IMAGE_BYTES);
+            Some(())
+        });
+    }
+}

@@ -89,8 +89,14 @@ pub fn text(bytes: &[u8]) -> Result<String, Error> {
     crate::text::decode(bytes).ok_or(Error::NotText)
 }
 
+pub fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: crate::intake::MAX_ALIASED_VALUES },
+    }
+}
+
 pub fn read(bytes: &[u8]) -> Result<Document, Error> {
-    let document = serde_saphyr::from_str::<Option<Document>>(&text(bytes)?)
+    let document = serde_saphyr::from_str_with_options::<Option<Document>>(&text(bytes)?, options())
         .map_err(|error| Error::Malformed { line: error.location().map(|location| location.line()) })?
         .unwrap_or_default();
     if document.networks.is_empty() {
@@ -136,5 +142,5 @@ pub fn name(id: &Text, index: usize) -> String {
 
 /// The user's text, fit for a status.
 pub fn shown(text: &str) -> String {
-    text.chars().take(48).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    crate::text::blanked(text, 48)
 }

@@ -158,18 +158,12 @@ mod tests {
     }
 
     #[test]
-    fn no_damage_gives_what_a_status_cannot_hold() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..5000 {
-            let mut bytes = from_a_switch();
-            for _ in 0..8 {
-                let index = random.usize(..bytes.len());
-                bytes[index] = random.u8(..);
-            }
-            bytes.truncate(random.usize(..bytes.len() * 2));
-            let Some(Neighbour { lldp, vlan_id, vlans }) = parse(&bytes) else { continue };
+    fn fuzz_frames() {
+        crate::fuzz::bytes(&[from_a_switch()], |input| {
+            let Neighbour { lldp, vlan_id, vlans } = parse(input)?;
             assert!(vlans.iter().map(|vlan| vlan.id).chain([vlan_id]).all(|id| (0..=4094).contains(&id)));
-            assert!(![lldp.switch_id, lldp.port_id, lldp.switch_system_name].concat().contains(char::is_control));
-        }
+            crate::fuzz::assert_all_fit(&serde_json::json!([lldp, vlans]), 256);
+            Some(())
+        });
     }
 }

@@ -240,4 +240,23 @@ mod tests {
              search c.example a.example b.example\noptions timeout:2\n"
         );
     }
+
+    #[test]
+    fn fuzz_leases() {
+        let samples = [
+            "bound|192.0.2.9|24|192.0.2.1|198.51.100.0/24 192.0.2.2|1400|192.0.2.53|a.test b.test|node-1",
+            "BOUND6|2001:db8::9|||||2001:db8::53|a.test.|",
+        ];
+        crate::fuzz::text(&samples, |input| {
+            let mut fields = input.split('|').map(str::to_owned);
+            let Change::Bound(lease) = change(&std::array::from_fn(|_| fields.next().unwrap_or_default()))? else {
+                return None;
+            };
+            let is_plain = |word: &str| !word.starts_with('-') && word.bytes().all(|byte| byte.is_ascii_graphic());
+            assert!(lease.commands("eno1", 1).concat().iter().chain(&lease.hostname).all(|word| is_plain(word)));
+            let resolver = resolv_conf(&[], &[], &[&lease]);
+            assert!(resolver.lines().count() <= MAX_NAME_SERVERS + 2 && resolver.split([' ', '\n']).all(is_plain));
+            Some(())
+        });
+    }
 }

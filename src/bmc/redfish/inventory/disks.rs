@@ -105,3 +105,22 @@ fn disk(drive: &Value, controller: &Value) -> Option<Disk> {
         ..Disk::default()
     })
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn disks() {
+        let sample = serde_json::json!({
+            "Id": "0", "CapacityBytes": 1_u64 << 40, "Manufacturer": "a", "Model": "b", "SerialNumber": "c", "Protocol": "NVMe",
+        });
+        fuzz::json(&[sample], |drive| {
+            let disk = disk(drive, drive)?;
+            fuzz::assert_all_fit(&serde_json::json!(disk), 128);
+            assert!((MIN_BYTES..1 << 53).contains(&disk.size_bytes));
+            Some(())
+        });
+    }
+}

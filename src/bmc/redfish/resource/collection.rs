@@ -168,10 +168,13 @@ impl Redfish {
         let (mut members, mut seen, mut visited, mut size) = (Vec::new(), HashSet::new(), HashSet::new(), 0);
         let count = number(&page.body["Members@odata.count"]);
         loop {
-            let listed = one_or_many(&page.body["Members"]);
+            let listed = match page.body.get_mut("Members").map(Value::take) {
+                Some(Value::Array(many)) => many,
+                one => Vec::from_iter(one),
+            };
             for member in listed {
-                let link = target(member).filter(|link| seen.insert(comparable_path(link)));
-                members.extend(link.map(|link| (link.to_owned(), member.clone())));
+                let link = target(&member).filter(|link| seen.insert(comparable_path(link))).map(str::to_owned);
+                members.extend(link.map(|link| (link, member)));
             }
             size += page.size;
             if members.len() > MAX_LISTED || visited.len() >= MAX_PAGES || size > MAX_LISTED_MIB << 20 {

@@ -21,6 +21,8 @@ use crate::{
 pub const MAX_ATTRIBUTES: usize = 8192;
 const MAX_NAME: usize = 256;
 const MAX_VALUE: usize = 1024;
+/// Of names and values together. More would not fit in a HostFirmwareSettings object.
+const MAX_SETTINGS_MIB: usize = 1;
 const READ_BACK: Duration = Duration::from_secs(3);
 /// An iDRAC shows the hashes of its passwords, and iSCSI's secrets as they are.
 const SECRETS: [&str; 5] = ["password", "passwd", "pwd", "passphrase", "secret"];
@@ -33,8 +35,11 @@ impl Redfish {
     pub(super) async fn read_bios(&self, system: &str) -> Result<Option<Bios>> {
         let Some(live) = self.live_bios(system).await? else { return Ok(None) };
         let current = settings_in(&live.body);
-        if current.len() > MAX_ATTRIBUTES {
-            return Err(Error::TooMuch(format!("over {MAX_ATTRIBUTES} BIOS settings")));
+        let bytes: usize = current.iter().map(|(name, value)| name.len() + value.len()).sum();
+        if current.len() > MAX_ATTRIBUTES || bytes > MAX_SETTINGS_MIB << 20 {
+            return Err(Error::TooMuch(format!(
+                "over {MAX_ATTRIBUTES} BIOS settings, or {MAX_SETTINGS_MIB} MiB of them"
+            )));
         }
         // Until the server has started once, its BMC may know of no attribute.
         if current.is_empty() {
@@ -91,7 +96,7 @@ fn settings_object(bios: &Value) -> Option<&str> {
 }
 
 pub fn is_a_name(name: &str) -> bool {
-    (1..=MAX_NAME).contains(&name.len()) && !name.contains(char::is_control)
+    (1..=MAX_NAME).contains(&name.len()) && !name.contains(text::is_unprintable)
 }
 
 fn is_secret(name: &str) -> bool {
@@ -108,7 +113,9 @@ fn settings_in(bios: &Value) -> Settings {
 /// An iLO pads its strings. Spaces within stay, as a value must read back as it was written.
 pub fn spelt(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.trim().chars().filter(|c| !c.is_control()).take(MAX_VALUE).collect()),
+        Value::String(text) => {
+            Some(text.trim().chars().filter(|c| !text::is_unprintable(*c)).take(MAX_VALUE).collect())
+        }
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
@@ -124,5 +131,27 @@ fn typed(bios: &Value, name: &str, value: &str) -> Result<Value> {
         }
         Some(Value::Number(_)) => value.parse().map(Value::Number).map_err(|_| unfit("it must be a number")),
         Some(_) => Ok(value.into()),
+    }
+}
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn settings() {
+        fuzz::json(
+            &[json!({ "Attributes": { "Mode": "Uefi ", "Cores": 4, "On": true, "SetupPassword": "a" } })],
+            |bios| {
+                let settings = settings_in(bios);
+                for (name, value) in &settings {
+                    fuzz::assert_fit(name, MAX_NAME);
+                    fuzz::assert_fit(value, MAX_VALUE);
+                    assert!(!name.contains("Password") && typed(bios, name, value).is_ok());
+                }
+                settings.iter().next().map(drop)
+            },
+        );
     }
 }

@@ -34,55 +34,58 @@ type Explained<T> = std::result::Result<T, BmcFailure>;
 #[async_trait]
 impl Setup for Redfish {
     async fn bios(&self, system: &str) -> Explained<Option<Bios>> {
-        self.explained(bounded(self.read_bios(system)).await)
+        self.operate(bounded(self.read_bios(system))).await
     }
 
     async fn bios_rules(&self, system: &str) -> Explained<BTreeMap<String, SettingRule>> {
-        self.explained(bounded(self.read_rules(system)).await)
+        self.operate(bounded(self.read_rules(system))).await
     }
 
     async fn versions(&self, system: &str) -> Explained<Versions> {
-        self.explained(bounded(self.read_versions(system)).await)
+        self.operate(bounded(self.read_versions(system))).await
     }
 
     async fn secure_boot(&self, system: &str) -> Explained<Option<SecureBoot>> {
-        self.explained(bounded(self.read_secure_boot(system)).await)
+        self.operate(bounded(self.read_secure_boot(system))).await
     }
 
     async fn raid(&self, system: &str) -> Explained<Vec<RaidController>> {
-        self.explained(bounded(self.read_raid(system)).await)
+        self.operate(bounded(self.read_raid(system))).await
     }
 
     async fn start(&self, system: &str, change: &Change) -> Explained<Option<String>> {
-        self.explained(match change {
-            Change::Settings(wanted) => self.set_bios(system, wanted).await,
-            Change::SecureBoot(on) => self.set_secure_boot(system, *on).await,
-            Change::Flash { component, url } => self.flash(system, component, url).await,
-            Change::DeleteVolume { link } => self.delete_volume(system, link).await,
-            Change::CreateVolume { controller, name, level, drives, bytes } => {
-                self.create_volume(system, controller, volumes::Wanted { name, level, drives, bytes: *bytes }).await
+        self.operate(async {
+            match change {
+                Change::Settings(wanted) => self.set_bios(system, wanted).await,
+                Change::SecureBoot(on) => self.set_secure_boot(system, *on).await,
+                Change::Flash { component, url } => self.flash(system, component, url).await,
+                Change::DeleteVolume { link } => self.delete_volume(system, link).await,
+                Change::CreateVolume { controller, name, level, drives, bytes } => {
+                    self.create_volume(system, controller, volumes::Wanted { name, level, drives, bytes: *bytes }).await
+                }
             }
         })
+        .await
     }
 
     async fn task(&self, link: &str) -> Explained<TaskState> {
-        self.explained(self.read_task(link).await)
+        self.operate(self.read_task(link)).await
     }
 
     async fn open_tasks(&self) -> Explained<Vec<String>> {
-        self.explained(bounded(self.read_open_tasks()).await)
+        self.operate(bounded(self.read_open_tasks())).await
     }
 
     async fn attach(&self, system: &str, url: &str) -> Explained<()> {
-        self.explained(self.attach_data(system, url).await)
+        self.operate(self.attach_data(system, url)).await
     }
 
     async fn detach(&self, system: &str, url: &str) -> Explained<()> {
-        self.explained(self.detach_data(system, url).await)
+        self.operate(self.detach_data(system, url)).await
     }
 
     async fn subscription(&self, destination: &str, context: &str) -> Explained<Option<String>> {
-        self.explained(bounded(self.find_subscription(destination, context)).await)
+        self.operate(bounded(self.find_subscription(destination, context))).await
     }
 
     async fn subscribe(
@@ -91,11 +94,11 @@ impl Setup for Redfish {
         context: &str,
         headers: &BTreeMap<String, SecretString>,
     ) -> Explained<String> {
-        self.explained(self.add_subscription(destination, context, headers).await)
+        self.operate(self.add_subscription(destination, context, headers)).await
     }
 
     async fn unsubscribe(&self, id: &str) -> Explained<()> {
-        self.explained(self.remove_subscription(id).await)
+        self.operate(self.remove_subscription(id)).await
     }
 }
 

@@ -91,3 +91,21 @@ fn rule(entry: &Value) -> Option<(String, SettingRule)> {
     };
     Some((name.to_owned(), rule))
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn rules() {
+        let values = serde_json::json!([{ "ValueName": "Uefi" }, { "ValueName": 2 }]);
+        let sample =
+            serde_json::json!({ "AttributeName": "Mode", "Type": "Enumeration", "Value": values, "UpperBound": 9 });
+        fuzz::json(&[sample], |entry| {
+            let (name, rule) = rule(entry)?;
+            fuzz::assert_all_fit(&serde_json::json!([name, rule.kind, rule.allowed]), 1024);
+            Some(())
+        });
+    }
+}

@@ -15,6 +15,8 @@ use crate::bmc::redfish::{
 
 /// A BIOS can take over a minute to answer, and some BMCs fetch an image first.
 pub const PATIENCE: Duration = Duration::from_secs(180);
+/// It goes into the record.
+const MAX_TASK_LINK: usize = 2048;
 
 impl Redfish {
     /// Repeats the request only after an answer of 4xx that says "not now". `secrets` are in `body`.
@@ -48,7 +50,8 @@ impl Redfish {
             reply.status == 202 || ["/task", "/jobs/"].iter().any(|word| location.to_lowercase().contains(word))
         };
         let named = own_link(&reply.body).or(reply.header("location").filter(is_about_a_task));
-        let named = self.session.transport.local_part(named.or(uri(&reply.body["TaskMonitor"]))?)?;
+        let named = self.session.transport.local_part(named.or(uri(&reply.body["TaskMonitor"]))?);
+        let named = named.filter(|link| link.len() <= MAX_TASK_LINK)?;
         for _ in 0..POLLS_FOR_A_NEW_TASK {
             match self.get_with_retries(&named).await {
                 Ok(poll) if poll.status == 404 => sleep(poll.pause()).await,

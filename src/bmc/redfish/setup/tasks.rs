@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     bmc::redfish::{
-        Error, Redfish, Result,
+        Error, Redfish, Result, allowance,
         reply::{Reply, link, one_or_many},
     },
     lifecycle::setup::TaskState,
@@ -44,7 +44,8 @@ impl Redfish {
         let mut open = Vec::new();
         // Not `parts`, which would follow a task that answers 202 to its end.
         for task in self.members(&service["Tasks"]).await? {
-            if matches!(self.read_task(&task).await?, TaskState::Running { .. } | TaskState::AwaitsStart) {
+            let state = allowance::separate(self.read_task(&task)).await?;
+            if matches!(state, TaskState::Running { .. } | TaskState::AwaitsStart) {
                 open.push(task);
             }
         }
@@ -98,5 +99,20 @@ mod tests {
             let wanted = if waits { TaskState::AwaitsStart } else { TaskState::Running { percent: None } };
             assert_eq!(progress(&task), Some(wanted), "{task}");
         }
+    }
+
+    #[test]
+    fn fuzz_tasks() {
+        let messages = json!([{ "MessageId": "Update.1.0.AwaitToUpdate" }]);
+        let samples = ["Running", "Completed"]
+            .map(|state| json!({ "TaskState": state, "PercentComplete": 5, "Messages": messages }));
+        crate::fuzz::json(&samples, |task| {
+            match progress(task)? {
+                TaskState::Done => assert_eq!(task["TaskState"], "Completed"),
+                TaskState::Running { percent } => assert!(percent <= Some(100)),
+                _ => {}
+            }
+            Some(())
+        });
     }
 }

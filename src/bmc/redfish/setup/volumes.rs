@@ -190,3 +190,22 @@ fn wwn(identifier: &Value) -> Option<String> {
     let is_hex = matches!(digits.len(), 16 | 32) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
     (is_naa && is_hex).then(|| format!("0x{digits}"))
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn volumes() {
+        let sample = json!({
+            "Name": "a", "RAIDType": "RAID10", "Links": { "Drives": [{ "@odata.id": "/redfish/v1/Drives/0" }] },
+            "Identifiers": [{ "DurableName": "600508B1-001C-0000-0000-000000000001" }],
+        });
+        fuzz::json(&[sample], |input| {
+            let RaidVolume { name, level, drives, wwn, .. } = volume((String::new(), input.clone()), &[])?;
+            fuzz::assert_all_fit(&json!([name, level, drives, wwn]), 512);
+            Some(())
+        });
+    }
+}

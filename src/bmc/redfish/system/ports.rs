@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     bmc::redfish::{
-        Redfish, Result,
+        Error, Redfish, Result,
         reply::{link, number, one_or_many, string},
         resource::{Gaps, Part},
     },
@@ -16,6 +16,7 @@ const ADAPTERS: &str = "NetworkAdapters";
 const MAX_ADAPTERS: usize = 64;
 /// The fingerprint must fit in an annotation.
 const MAX_UNLISTED: usize = 512;
+const MAX_LISTED: usize = 2048;
 
 pub struct Port {
     /// The resource that shows it.
@@ -35,7 +36,11 @@ impl Redfish {
         interfaces.retain(|(_, nic)| !matches!(nic["Id"].as_str(), Some("ToManager" | "ToHost")));
         // A VLAN repeats its parent's MAC, and the parent is the one to show.
         interfaces.sort_by_key(|(_, nic)| nic["EthernetInterfaceType"] == "Virtual");
-        Ok(interfaces.iter().flat_map(|interface| ports_in(interface, "")).collect())
+        let ports: Vec<Port> = interfaces.iter().flat_map(|nic| ports_in(nic, "")).take(MAX_LISTED + 1).collect();
+        if ports.len() > MAX_LISTED {
+            return Err(Error::TooMuch(format!("over {MAX_LISTED} MAC addresses")));
+        }
+        Ok(ports)
     }
 
     /// Adds those that are found elsewhere, often for a second time. A failure here is a gap and no error.
@@ -71,7 +76,7 @@ impl Redfish {
         // A boot option may outlive its NIC, so these count only where there is nothing better.
         if ports.iter().all(|port| port.leads_to_the_bmc) {
             let options = self.parts(&system["Boot"]["BootOptions"]).await?.noting("BootOptions", gaps);
-            ports.extend(options.iter().flat_map(|option| ports_in(option, "")));
+            ports.extend(options.iter().flat_map(|option| ports_in(option, "")).take(MAX_UNLISTED));
         }
         if ports.iter().all(|port| port.leads_to_the_bmc) {
             let chassis = self.every_own_chassis(path, system, gaps).await?;
@@ -152,4 +157,28 @@ fn mac_to_boot_from(option: &Value) -> Option<Mac> {
         let words = name.split([' ', '(', ')', '[', ']', ',']);
         words.filter_map(|word| word.strip_prefix("MAC:").or((word.len() == 17).then_some(word))).find_map(real_mac)
     })
+}
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn ports() {
+        let mac = "52:54:00:00:00:01";
+        let ethernet = serde_json::json!({ "MACAddress": mac, "AssociatedMACAddresses": [mac] });
+        let samples = [
+            serde_json::json!({ "Id": "1", "Ethernet": ethernet, "CurrentSpeedGbps": 25 }),
+            serde_json::json!({ "Name": "a", "DisplayName": "PXE (MAC:525400000002)", "UefiDevicePath": "MAC(525400000001,0x1)" }),
+        ];
+        fuzz::json(&samples, |part| {
+            let ports = ports_in(&(String::new(), part.clone()), "NIC");
+            for port in &ports {
+                fuzz::assert_fit(&port.name, 132);
+                assert!(!port.macs.is_empty() && port.macs.iter().all(|mac| mac.identifies_a_machine()));
+            }
+            ports.first().map(drop)
+        });
+    }
 }

@@ -29,6 +29,7 @@ impl Keyring {
     /// Takes a `.dockerconfigjson` or a `.dockercfg`. The error completes "the Secret …", and quotes none of it.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = crate::text::decode(bytes).ok_or("has logins that are not text; save them as UTF-8")?;
+        crate::intake::check_secret(&text).map_err(|error| error.to_string())?;
         let config: Value = serde_json::from_str(&text)
             .map_err(|error| format!("is not valid JSON (line {}, column {})", error.line(), error.column()))?;
         let entries =

@@ -3,6 +3,8 @@
 //! A host learns an image's digest only from a manifest that was read with its own logins. That, and not the cache, is
 //! what keeps a private image from those who have none.
 
+#[cfg(test)]
+mod fuzz;
 mod keyring;
 mod manifest;
 mod reference;

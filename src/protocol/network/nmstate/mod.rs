@@ -16,7 +16,7 @@ use super::{
 
 pub fn parse(bytes: &[u8]) -> Result<NetworkData, Error> {
     let not_nmstate = |line| Error::NotNmstate { line };
-    let value = serde_saphyr::from_str(&document::text(bytes)?)
+    let value = serde_saphyr::from_str_with_options(&document::text(bytes)?, document::options())
         .map_err(|error| not_nmstate(error.location().map(|location| location.line())))?;
     let mut top = Fields::of(value).ok_or(not_nmstate(None))?;
     let interfaces = top.entries("interfaces").map_err(Error::Nmstate)?;

@@ -1,0 +1,89 @@
+//! The limits that every listener of ours has, whoever connects.
+
+use std::{
+    future::{Ready, ready},
+    io,
+    net::{SocketAddr, TcpListener},
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use axum::{Extension, Router, middleware::AddExtension};
+use axum_server::{
+    Server,
+    accept::Accept,
+    tls_rustls::{RustlsAcceptor, RustlsConfig},
+};
+use hyper_util::rt::TokioTimer;
+use rustix::process::{Resource, getrlimit};
+use tokio::net::TcpStream;
+use tower::Layer;
+
+const MAX_CONNECTIONS: u64 = 16_384;
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
+/// Also how long a connection may sit idle.
+const HEAD_PATIENCE: Duration = Duration::from_secs(120);
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
+
+/// The listener is non-blocking. Returns only if it fails.
+pub async fn serve(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>, routes: Router) -> io::Result<()> {
+    let door = Door { address: listener.local_addr()?, seats: Arc::default(), warned: Arc::default() };
+    let mut server: Server<SocketAddr> = axum_server::from_tcp(listener)?.http1_only();
+    server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE);
+    server.http_builder().http1().max_buf_size(MAX_HEAD_BYTES);
+    match tls {
+        Some(tls) => {
+            let tls = RustlsAcceptor::new(RustlsConfig::from_config(tls)).handshake_timeout(HANDSHAKE_PATIENCE);
+            server.acceptor(tls.acceptor(door)).serve(routes.into_make_service()).await
+        }
+        None => server.acceptor(door).serve(routes.into_make_service()).await,
+    }
+}
+
+/// Closes the connections for which there is no seat.
+#[derive(Clone)]
+struct Door {
+    address: SocketAddr,
+    seats: Arc<Mutex<u64>>,
+    warned: Arc<Mutex<Option<Instant>>>,
+}
+
+/// Lives in a connection's service, and so for as long as the connection.
+struct Seat(Arc<Mutex<u64>>);
+
+impl Door {
+    fn seat(&self) -> io::Result<Seat> {
+        // The other descriptors are for the other listeners, the BMCs and the API server.
+        let limit = getrlimit(Resource::Nofile).current.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 4));
+        let mut taken = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
+        if *taken < limit {
+            *taken += 1;
+            return Ok(Seat(self.seats.clone()));
+        }
+        let mut warned = self.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        if warned.is_none_or(|at| at.elapsed() >= BETWEEN_WARNINGS) {
+            *warned = Some(Instant::now());
+            let advice = if limit < MAX_CONNECTIONS { "; raise the limit on open files for more" } else { "" };
+            tracing::warn!(address = %self.address, "refusing connections, as {limit} are open{advice}");
+        }
+        Err(io::ErrorKind::ConnectionRefused.into())
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+    }
+}
+
+impl<S> Accept<TcpStream, S> for Door {
+    type Stream = TcpStream;
+    type Service = AddExtension<S, Arc<Seat>>;
+    type Future = Ready<io::Result<(TcpStream, Self::Service)>>;
+
+    fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
+        let seat = stream.set_nodelay(true).and_then(|()| self.seat());
+        ready(seat.map(|seat| (stream, Extension(Arc::new(seat)).layer(service))))
+    }
+}
