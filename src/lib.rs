@@ -7,11 +7,15 @@ pub mod boot;
 pub mod cli;
 pub mod controller;
 pub mod egress;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 pub mod identity;
+mod intake;
 mod kubernetes;
 pub mod lab;
 pub mod lifecycle;
+mod listener;
 pub mod machines;
 pub mod protocol;
 mod text;

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     body::Body,
-    extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State},
+    extract::{FromRequestParts, Path, Query, State},
     http::{StatusCode, header::AUTHORIZATION, request::Parts},
     routing::{get, post},
 };
@@ -13,24 +13,18 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Routes, keys::Purpose, sessions::Heard};
+use super::{Routes, keys::Purpose, report::Report, sessions::Heard};
 use crate::{
     identity::Uid,
     lifecycle::{Contact, Ticket},
-    protocol::{Answer, CALL_PATH, Call, IMAGE_PATH, INSTANCE_HEADER, JobState, MAX_LOG_LINE_CHARS, MAX_LOG_LINES},
-    text,
+    protocol::{Answer, CALL_PATH, IMAGE_PATH, INSTANCE_HEADER, JobState},
 };
 
-/// Room for a server with a thousand paths to its disks.
-const MAX_CALL_BYTES: usize = 1 << 20;
-const MAX_MACS: usize = 256;
 /// An agent at work reports its progress this often.
 const WORKING_HOLD: Duration = Duration::from_secs(2);
 
 pub fn routes() -> Router<Routes> {
-    Router::new()
-        .route(CALL_PATH, post(call).layer(DefaultBodyLimit::max(MAX_CALL_BYTES)))
-        .route(&format!("{IMAGE_PATH}/{{id}}"), get(image))
+    Router::new().route(CALL_PATH, post(call)).route(&format!("{IMAGE_PATH}/{{id}}"), get(image))
 }
 
 pub fn token(routes: &Routes, host: &Uid, ticket: &Ticket) -> String {
@@ -65,15 +59,11 @@ impl FromRequestParts<Routes> for Caller {
     }
 }
 
-async fn call(
-    State(routes): State<Routes>,
-    caller: Caller,
-    Json(call): Json<Call>,
-) -> Result<Json<Answer>, StatusCode> {
+async fn call(State(routes): State<Routes>, caller: Caller, Report(call): Report) -> Result<Json<Answer>, StatusCode> {
     let (Caller { host, ticket, instance }, sessions) = (caller, &routes.boot.sessions);
     let taken = call.job.as_ref().map_or(0, |job| job.number);
     let working = call.job.as_ref().is_some_and(|job| matches!(job.state, JobState::Running { .. }));
-    match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(bounded(call)) }) {
+    match sessions.hear(&host, &ticket, Contact { instance, at: Timestamp::now(), call: Arc::new(call) }) {
         Heard::Latecomer => return Err(StatusCode::UNAUTHORIZED),
         Heard::News => routes.hosts.wake(&host),
         Heard::Routine => {}
@@ -81,23 +71,6 @@ async fn call(
     let hold = routes.boot.settings.hold.min(if working { WORKING_HOLD } else { Duration::MAX });
     let order = tokio::time::timeout(hold, sessions.order_after(&host, &ticket, taken)).await.ok();
     Ok(Json(Answer { order }))
-}
-
-/// Its words go into a status.
-fn bounded(mut call: Call) -> Call {
-    let tidy = |words: &mut String| *words = text::line(words, MAX_LOG_LINE_CHARS);
-    call.log.drain(..call.log.len().saturating_sub(MAX_LOG_LINES));
-    call.log.iter_mut().for_each(tidy);
-    call.identity.macs.truncate(MAX_MACS);
-    match call.job.as_mut().map(|job| &mut job.state) {
-        Some(JobState::Running { step, .. }) => tidy(step),
-        Some(JobState::Failed { step, message, .. }) => {
-            tidy(step);
-            *message = text::line(message, 2 * MAX_LOG_LINE_CHARS);
-        }
-        _ => {}
-    }
-    call
 }
 
 #[derive(Deserialize)]

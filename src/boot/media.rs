@@ -103,6 +103,9 @@ fn asked_range(header: &str, size: u64) -> Option<Range<u64>> {
 }
 
 #[cfg(test)]
+mod fuzz;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 

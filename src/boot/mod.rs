@@ -11,6 +11,7 @@ mod ipxe;
 mod keys;
 mod media;
 pub mod ramdisk;
+mod report;
 mod server;
 mod sessions;
 mod waiting;

@@ -28,7 +28,7 @@ impl Readiness {
             Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
         };
         let routes = Router::new().route("/healthz", get("ok")).route("/readyz", get(ready));
-        if let Err(error) = axum::serve(listener, routes).await {
+        if let Err(error) = async { crate::listener::serve(listener.into_std()?, None, routes).await }.await {
             tracing::error!(%error, "stopped serving health checks");
         }
     }

@@ -80,11 +80,12 @@ impl FromStr for BmcAddress {
         if text.contains('@') {
             return Err(AddressError::Credentials);
         }
-        if text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\') {
+        if text.contains(|c: char| c.is_whitespace() || crate::text::is_unprintable(c) || c == '\\') {
             return Err(AddressError::Malformed("it contains a space or a backslash".into()));
         }
         let (scheme, rest) = split_scheme(text);
-        let (protocol, boot) = classify(&scheme).ok_or_else(|| AddressError::UnknownScheme(scheme.clone()))?;
+        let (protocol, boot) =
+            classify(&scheme).ok_or_else(|| AddressError::UnknownScheme(crate::text::line(&scheme, 64)))?;
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
         if authority.is_empty() {
             return Err(AddressError::Malformed("it has no host".into()));

@@ -8,6 +8,8 @@ mod census;
 mod connection;
 mod dns;
 mod drain;
+#[cfg(test)]
+mod fuzz;
 mod guest;
 mod kubeconfig;
 mod plan;

@@ -7,6 +7,7 @@ mod agent;
 mod annotations;
 mod attachments;
 mod baseline;
+mod bounds;
 mod cleaning;
 mod consumers;
 mod coreos;

@@ -2,6 +2,8 @@
 
 mod boot;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod probe;
 mod request;
 mod tool;

@@ -1,7 +1,6 @@
 //! HTTP to one origin and no other, with a time limit and a size limit on every request.
 
 use std::{
-    io::Read,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -15,7 +14,7 @@ use serde_json::Value;
 use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
-use super::{Error, Result, reply::Reply};
+use super::{Error, Result, body, reply::Reply};
 use crate::{egress::Renewing, text};
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
@@ -150,8 +149,6 @@ impl Transport {
     }
 
     async fn exchange(&self, url: Url, request: &Request<'_>, auth: &HeaderMap) -> Result<Reply> {
-        let limit = request.max_reply_mib << 20;
-        let too_large = || Error::TooMuch(format!("a reply of more than {} MiB", request.max_reply_mib));
         let failed = |error: reqwest::Error| Error::of_request(&error, request.timeout);
         let proxy = self.client.proxy_for(&self.origin);
         let mut builder =
@@ -172,38 +169,14 @@ impl Transport {
         if let Some(fault) = proxy_fault {
             return Err(Error::Unreachable(fault));
         }
-        let mut response = match result {
+        let response = match result {
             // The time to connect includes the TLS handshake, which a hanging BMC never finishes.
             Err(error) if error.is_connect() && error.is_timeout() && self.accepts_connections().await => {
                 return Err(Error::Silent(CONNECT_TIMEOUT));
             }
             result => result.map_err(failed)?,
         };
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            if bytes.len() + chunk.len() > limit {
-                return Err(too_large());
-            }
-            bytes.extend_from_slice(&chunk);
-        }
-        // An iLO keeps its registries compressed, and sends them so unasked.
-        if response.headers().get("content-encoding").is_some_and(|encoding| encoding == "gzip") {
-            let mut plain = Vec::new();
-            let read = flate2::read::GzDecoder::new(&bytes[..]).take(limit as u64 + 1).read_to_end(&mut plain);
-            match read {
-                Ok(size) if size > limit => return Err(too_large()),
-                Ok(_) => bytes = plain,
-                Err(_) => {}
-            }
-        }
-        let body =
-            serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).unwrap_or_default();
-        Ok(Reply {
-            status: response.status().as_u16(),
-            headers: std::mem::take(response.headers_mut()),
-            body,
-            size: bytes.len(),
-        })
+        body::read(response, request.max_reply_mib, request.timeout).await
     }
 
     async fn accepts_connections(&self) -> bool {

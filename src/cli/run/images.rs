@@ -121,6 +121,9 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 #[cfg(test)]
+mod fuzz;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
