@@ -13,6 +13,7 @@ mod keys;
 mod media;
 pub mod ramdisk;
 mod relay;
+mod report;
 mod server;
 mod sessions;
 mod waiting;

@@ -11,6 +11,7 @@ pub mod extents;
 pub mod network;
 pub mod pin;
 pub mod raid;
+mod tidy;
 
 use std::str::FromStr;
 
