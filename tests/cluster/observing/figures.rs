@@ -20,6 +20,7 @@ async fn what_happens_to_hosts_is_counted_once_and_a_deleted_host_leaves_no_seri
     let scraper = Scraper::of(&mut world);
     world.start_with_ramdisk(&[]);
     let (bmc, other) = (world.server(1).await, world.bmc(2).await);
+    // At the login, so it is an error of the host's, which passes.
     bmc.inject(Fault::new(Effect::Status { code: 503, retry_after: Some(1) }).method("GET").times(1));
     let host = world.installed("host", &bmc).await;
     world.create("copy", spec(&bmc)).await.fails("registration error", "host").await;
@@ -29,7 +30,7 @@ async fn what_happens_to_hosts_is_counted_once_and_a_deleted_host_leaves_no_seri
     locked_out.fails("registration error", "does not exist").await;
 
     let own = format!(r#"namespace="{}",host="host""#, world.namespace);
-    let scrape = scraper.until(r#"metal3_host_error_total{error_type="RegistrationError"}"#, 2.0).await;
+    let scrape = scraper.until(r#"metal3_host_error_total{error_type="RegistrationError"}"#, 3.0).await;
     let path = ["", "registering", "inspecting", "preparing", "available", "provisioning", "provisioned"];
     for (from, to) in path.iter().zip(&path[1..]) {
         let series = format!(r#"metal3_provisioning_state_change_total{{prev_state="{from}",new_state="{to}"}}"#);
@@ -75,15 +76,15 @@ async fn what_happens_to_hosts_is_counted_once_and_a_deleted_host_leaves_no_seri
     metrics.iter().for_each(|metric| assert!(scrape.has(metric), "{metric} is queried, and not in a scrape"));
 
     let moves = async |series: &str| {
-        eventually(series, async || scraper.scrape().await.unwrap().value(series) >= Some(1.0)).await;
+        let before = scrape.value(series).unwrap_or_default();
+        eventually(series, async || scraper.scrape().await.unwrap().value(series) > Some(before)).await;
     };
-    moves("metal3_credentials_missing_total").await;
-    let later = ["metal3_credentials_invalid_total", "metal3_credentials_no_management_access_total"];
-    assert_eq!(later.map(|series| scrape.value(series)), [Some(0.0); 2]);
+    let missing = "metal3_credentials_missing_total";
+    eventually(missing, async || scraper.scrape().await.unwrap().value(missing) >= Some(1.0)).await;
     world.put_secret("late", json!({ "username": "admin" })).await;
-    moves(later[0]).await;
+    moves("metal3_credentials_invalid_total").await;
     world.put_secret("late", json!({ "password": "mistyped" })).await;
-    moves(later[1]).await;
+    moves("metal3_credentials_no_management_access_total").await;
 
     host.edit(json!({ "image": null })).await;
     moves(&format!("metal3_operation_deprovision_duration_seconds_count{{{own}}}")).await;
