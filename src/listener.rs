@@ -15,26 +15,52 @@ use axum_server::{
     tls_rustls::{RustlsAcceptor, RustlsConfig},
 };
 use hyper_util::rt::TokioTimer;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpStream;
 use tower::Layer;
 
-const MAX_CONNECTIONS: u64 = 16_384;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
-/// Also how long a connection may sit idle.
-const HEAD_PATIENCE: Duration = Duration::from_secs(120);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 
+/// Who a listener is for.
+#[derive(Clone, Copy)]
+pub struct Callers {
+    connections: u64,
+    /// Also how long a connection may sit idle.
+    head_patience: Duration,
+}
+
+impl Callers {
+    pub const MANY: Self = Self { connections: 16_384, head_patience: Duration::from_secs(120) };
+    pub const FEW: Self = Self { connections: 64, head_patience: Duration::from_secs(10) };
+}
+
+/// The soft limit is often 1,024, and each BMC that is being asked and each agent takes a descriptor.
+pub fn raise_open_files_limit() -> io::Result<()> {
+    let limit = getrlimit(Resource::Nofile);
+    Ok(setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?)
+}
+
 /// The listener is non-blocking. Returns only if it fails.
-pub async fn serve(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>, routes: Router) -> io::Result<()> {
-    let door = Door { address: listener.local_addr()?, seats: Arc::default(), warned: Arc::default() };
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<RustlsConfig>,
+    callers: Callers,
+    routes: Router,
+) -> io::Result<()> {
+    let door = Door {
+        most: callers.connections,
+        address: listener.local_addr()?,
+        seats: Arc::default(),
+        warned: Arc::default(),
+    };
     let mut server: Server<SocketAddr> = axum_server::from_tcp(listener)?.http1_only();
-    server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE);
+    server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(callers.head_patience);
     server.http_builder().http1().max_buf_size(MAX_HEAD_BYTES);
     match tls {
         Some(tls) => {
-            let tls = RustlsAcceptor::new(RustlsConfig::from_config(tls)).handshake_timeout(HANDSHAKE_PATIENCE);
+            let tls = RustlsAcceptor::new(tls).handshake_timeout(HANDSHAKE_PATIENCE);
             server.acceptor(tls.acceptor(door)).serve(routes.into_make_service()).await
         }
         None => server.acceptor(door).serve(routes.into_make_service()).await,
@@ -44,6 +70,7 @@ pub async fn serve(listener: TcpListener, tls: Option<Arc<rustls::ServerConfig>>
 /// Closes the connections for which there is no seat.
 #[derive(Clone)]
 struct Door {
+    most: u64,
     address: SocketAddr,
     seats: Arc<Mutex<u64>>,
     warned: Arc<Mutex<Option<Instant>>>,
@@ -55,7 +82,7 @@ struct Seat(Arc<Mutex<u64>>);
 impl Door {
     fn seat(&self) -> io::Result<Seat> {
         // The other descriptors are for the other listeners, the BMCs and the API server.
-        let limit = getrlimit(Resource::Nofile).current.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 4));
+        let limit = getrlimit(Resource::Nofile).current.map_or(self.most, |files| self.most.min(files / 4));
         let mut taken = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
         if *taken < limit {
             *taken += 1;
@@ -64,7 +91,7 @@ impl Door {
         let mut warned = self.warned.lock().unwrap_or_else(PoisonError::into_inner);
         if warned.is_none_or(|at| at.elapsed() >= BETWEEN_WARNINGS) {
             *warned = Some(Instant::now());
-            let advice = if limit < MAX_CONNECTIONS { "; raise the limit on open files for more" } else { "" };
+            let advice = if limit < self.most { "; raise the limit on open files for more" } else { "" };
             tracing::warn!(address = %self.address, "refusing connections, as {limit} are open{advice}");
         }
         Err(io::ErrorKind::ConnectionRefused.into())

@@ -2,8 +2,10 @@
 
 use std::{io, net::TcpListener, sync::Arc, time::Duration};
 
+use axum_server::tls_rustls::RustlsConfig;
+
 use super::{Boot, Hosts, Routes};
-use crate::listener;
+use crate::listener::{self, Callers};
 
 const SWEEP: Duration = Duration::from_secs(60);
 
@@ -16,10 +18,11 @@ pub struct Listeners {
 /// Returns only if a listener fails.
 pub async fn serve(boot: Arc<Boot>, hosts: Arc<dyn Hosts>, listeners: Listeners) -> io::Result<()> {
     let routes = Routes { boot, hosts };
-    let tls = listener::serve(listeners.tls, Some(routes.boot.keys.tls.clone()), routes.over_tls());
+    let config = RustlsConfig::from_config(routes.boot.keys.tls.clone());
+    let tls = listener::serve(listeners.tls, Some(config), Callers::MANY, routes.over_tls());
     let plain = async {
         let Some(plain) = listeners.plain else { return std::future::pending().await };
-        listener::serve(plain, None, routes.in_the_clear()).await
+        listener::serve(plain, None, Callers::MANY, routes.in_the_clear()).await
     };
     tokio::select! {
         result = tls => result,

@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use axum::{Router, http::StatusCode, routing::get};
 use tokio::{net::TcpListener, sync::watch};
 
+use crate::listener::{self, Callers};
+
 /// What can keep the controller from being ready. Of several, the first is shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -60,7 +62,7 @@ impl Readiness {
             Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
         };
         let routes = Router::new().route("/healthz", get("ok")).route("/readyz", get(ready));
-        if let Err(error) = async { crate::listener::serve(listener.into_std()?, None, routes).await }.await {
+        if let Err(error) = async { listener::serve(listener.into_std()?, None, Callers::MANY, routes).await }.await {
             tracing::error!(%error, "stopped serving health checks");
         }
     }

@@ -108,6 +108,9 @@ pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     arguments.logging.set_up();
     let _ = crate::crypto_provider().install_default();
 
+    if let Err(error) = crate::listener::raise_open_files_limit() {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
     gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
     let Arguments {

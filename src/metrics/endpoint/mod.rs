@@ -4,40 +4,24 @@ mod access;
 mod body;
 mod tls;
 
-use std::{
-    future::{Ready, ready},
-    io,
-    net::TcpListener,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::TcpListener, sync::Arc};
 
 use axum::{
-    Extension, Router,
+    Router,
     extract::State,
     http::{HeaderMap, StatusCode, header},
-    middleware::AddExtension,
     response::{IntoResponse, Response},
     routing::get,
 };
-use axum_server::{
-    accept::Accept,
-    tls_rustls::{RustlsAcceptor, RustlsConfig},
-};
-use hyper_util::rt::TokioTimer;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tower::Layer;
+use axum_server::tls_rustls::RustlsConfig;
+use tokio::sync::Semaphore;
 
 use self::access::{Access, Verdict};
 pub use self::tls::{Policy, Tls, TlsError, Version};
 use super::{HostLabels, render::CONTENT_TYPE};
+use crate::listener::{self, Callers};
 
 const PATH: &str = "/metrics";
-/// Also how long a connection may sit idle.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
-const MAX_REQUEST_BYTES: usize = 32 << 10;
-/// The rest of the descriptors are for BMCs and agents.
-const MAX_CONNECTIONS: usize = 64;
 /// Each takes a thread, and a copy of the ledger.
 const SCRAPES_AT_ONCE: usize = 4;
 
@@ -54,12 +38,8 @@ pub async fn serve(listener: TcpListener, tls: Tls, client: kube::Client, host_l
     let routes = Router::new().route(PATH, get(scrape)).with_state(endpoint);
 
     let config = RustlsConfig::from_config(tls.config());
-    let acceptor = RustlsAcceptor::new(config.clone()).acceptor(Limit(Arc::new(Semaphore::new(MAX_CONNECTIONS))));
-    let mut server = axum_server::from_tcp(listener)?.http1_only();
-    let mut http = server.http_builder().http1();
-    http.timer(TokioTimer::new()).header_read_timeout(REQUEST_PATIENCE).max_buf_size(MAX_REQUEST_BYTES);
     tokio::select! {
-        result = server.acceptor(acceptor).serve(routes.into_make_service()) => result,
+        result = listener::serve(listener, Some(config.clone()), Callers::FEW, routes) => result,
         never = tls.renew(|renewed| config.reload_from_config(renewed)) => match never {},
     }
 }
