@@ -29,9 +29,7 @@ fn host(record: &str) -> Value {
     });
     let bmc = json!({ "address": "redfish://bmc.test/redfish/v1/Systems/1", "credentialsName": "bmc" });
     let spec = json!({ "online": true, "bootMACAddress": "52:54:00:00:00:01", "bmc": bmc });
-    let annotations = json!({
-        RECORD: record, "inspect.metal3.io/hardwaredetails": hardware(), "reboot.metal3.io/a": { "mode": "hard" },
-    });
+    let annotations = json!({ RECORD: record, "reboot.metal3.io/a": { "mode": "hard" } });
     json!({ "annotations": annotations, "spec": spec, "status": status })
 }
 
@@ -53,6 +51,7 @@ fn stored_hosts() {
         host(include_str!("../../test-fixtures/records/v1-takeover.json")),
     ];
     samples.push(json!({ "spec": samples[0]["spec"], "annotations": { "baremetalhost.metal3.io/status": samples[0]["status"] } }));
+    samples[2]["annotations"]["inspect.metal3.io/hardwaredetails"] = hardware();
     json(&samples, |object| {
         let mut object = object.is_object().then(|| object.clone())?;
         let stored = read(&object);

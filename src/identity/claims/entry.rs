@@ -95,6 +95,10 @@ impl Entry {
             self.resolved.clear();
             self.discovered = None;
         }
+        // The address may lead elsewhere by now, and a host that is refused over an old reading never makes a new one.
+        if self.profile.remembered.is_some() && profile.remembered.is_none() && profile.holding.is_none() {
+            self.discovered = None;
+        }
         // Deletion raises the generation too, and must not let the host at the machine.
         if self.profile.generation != profile.generation && !profile.withdrawn {
             self.abandoned_by = None;

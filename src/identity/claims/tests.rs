@@ -80,6 +80,17 @@ fn taken_keys_stay_taken_until_another_version_is_seen() {
 }
 
 #[test]
+fn what_the_bmc_showed_is_forgotten_with_the_refusal() {
+    let copy = host(0, 1, "redfish://a");
+    let shown = holding(&copy, print(1, "", &[9])).machine;
+    let mut claims = index(&[Profile { remembered: Some(shown.clone()), ..copy.clone() }]);
+    claims.learn(&uid(0), "1", None, Some(shown));
+    claims.observe(&uid(0), "2", copy);
+    claims.observe(&uid(1), "1", holder(host(1, 2, "redfish://b"), print(1, "", &[9]), Rank::Registered));
+    assert!(blocked_by(&claims, 0).is_empty());
+}
+
+#[test]
 fn a_uuid_or_serial_counts_only_where_macs_cannot_tell() {
     for (held, found, clash) in [
         (print(1, "S", &[1]), print(1, "S", &[2]), false),

@@ -78,19 +78,3 @@ fn accepts_gzip(headers: &HeaderMap) -> bool {
     let codings = headers.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
     codings.is_some_and(|codings| codings.split(',').any(|coding| coding.trim() == "gzip"))
 }
-
-/// Closes a connection at once if too many are open.
-#[derive(Clone)]
-struct Limit(Arc<Semaphore>);
-
-impl<Stream, Service> Accept<Stream, Service> for Limit {
-    type Stream = Stream;
-    type Service = AddExtension<Service, Arc<OwnedSemaphorePermit>>;
-    type Future = Ready<io::Result<(Stream, Self::Service)>>;
-
-    fn accept(&self, stream: Stream, service: Service) -> Self::Future {
-        // A connection's service lives as long as it does.
-        let place = self.0.clone().try_acquire_owned().map_err(io::Error::other);
-        ready(place.map(|place| (stream, Extension(Arc::new(place)).layer(service))))
-    }
-}

@@ -31,7 +31,6 @@ pub async fn past_their_limits(world: &World) {
     world.put_secret("long", json!({ "value": "#".repeat((64 << 10) + 1) })).await;
     let cases = [
         (world.image("zeros.zst"), "has no GPT or MBR partition table"),
-        (world.image("ones.zst"), "its 24 MiB cannot hold this image"),
         (world.image("window.zst"), "more than 64 MiB of memory"),
         (world.image("vast.qcow2"), "larger than 2 TiB"),
         (json!({ "image": { "checksum": world.files.url("SUMS") } }), "is larger than 4 MiB"),
@@ -39,12 +38,14 @@ pub async fn past_their_limits(world: &World) {
         (json!({ "metaData": { "name": "aliases" } }), "too many values or aliases"),
         (json!({ "preprovisioningNetworkDataName": "long" }), "over 64 KiB of network data"),
     ];
-    let refusals = (10..).zip(cases).map(async |(n, (change, words))| {
+    let refused = async |n: u32, change: Value, words: &str| {
         let bmc = world.bmc(n).await;
         let spec = with(world.disk_spec(&bmc), with(json!({ "inspectionMode": "fast" }), change));
         let host = world.create(&format!("host-{n}"), spec).await;
         host.fails("provisioning error", words).await;
-        assert!(bmc.server(0).boots().is_empty(), "{words}");
-    });
-    join_all(refusals).await;
+        assert_eq!(bmc.server(0).media(), None, "{words}");
+    };
+    join_all((10..).zip(cases).map(|(n, (change, words))| refused(n, change, words))).await;
+    // Alone, as it leaves the others no room in the cache.
+    refused(20, world.image("ones.zst"), "its 24 MiB cannot hold this image").await;
 }

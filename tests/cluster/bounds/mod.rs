@@ -14,7 +14,7 @@ const CAP_MIB: usize = 448;
 
 /// Caps what the controller can allocate, after showing that the kernel enforces such a cap.
 fn cap_memory(world: &World) {
-    let cap = format!("--data={}", CAP_MIB << 20);
+    let cap = format!("--data={}:", CAP_MIB << 20);
     let allocates = |mib: usize| {
         let dd = ["dd", "if=/dev/null", "of=/dev/null", &format!("bs={mib}M")];
         Command::new("prlimit").arg(&cap).args(dd).output().unwrap().status.success()
