@@ -3,16 +3,24 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use futures::future::{BoxFuture, FutureExt, OptionFuture};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, watch},
+    time::{Instant, sleep_until},
+};
 
 const PLACES: usize = 128;
 /// With more than this many registering, work that can wait does.
 const CROWD: usize = 16;
 /// A host whose BMC takes longer over one read gives up its place, and goes on without.
 pub const PATIENCE: Duration = Duration::from_secs(3);
+/// A shorter wait is not worth a write.
+const SILENCE: Duration = Duration::from_secs(30);
 
 pub struct Intake {
     places: Arc<Semaphore>,
+    /// Hosts say that they wait one at a time, so that this does not become what they wait for.
+    floor: Arc<Semaphore>,
     crowded: watch::Sender<bool>,
 }
 
@@ -21,9 +29,46 @@ pub struct Place {
     intake: Arc<Intake>,
 }
 
+/// A position in the queue, which outlasts the host's passes.
+pub struct Waiter {
+    entry: BoxFuture<'static, Place>,
+    floor: Arc<Semaphore>,
+    silent_until: Option<Instant>,
+}
+
+pub enum Call {
+    Enter(Place),
+    /// Held until the status says so.
+    ShowWait {
+        _floor: OwnedSemaphorePermit,
+    },
+}
+
+impl Waiter {
+    pub async fn called(&mut self) -> Call {
+        let floor = self.floor.clone();
+        let show = self.silent_until.map(async |time| {
+            sleep_until(time).await;
+            floor.acquire_owned().await
+        });
+        tokio::select! {
+            biased;
+            place = &mut self.entry => Call::Enter(place),
+            Some(Ok(floor)) = OptionFuture::from(show) => {
+                self.silent_until = None;
+                Call::ShowWait { _floor: floor }
+            }
+        }
+    }
+}
+
 impl Default for Intake {
     fn default() -> Self {
-        Self { places: Arc::new(Semaphore::new(PLACES)), crowded: watch::Sender::new(false) }
+        Self {
+            places: Arc::new(Semaphore::new(PLACES)),
+            floor: Arc::new(Semaphore::new(1)),
+            crowded: watch::Sender::new(false),
+        }
     }
 }
 
@@ -33,8 +78,10 @@ impl Intake {
         Some(self.place(Some(self.places.clone().try_acquire_owned().ok()?)))
     }
 
-    pub async fn enter(self: &Arc<Self>) -> Place {
-        self.place(self.places.clone().acquire_owned().await.ok())
+    pub fn queue(self: &Arc<Self>) -> Waiter {
+        let intake = self.clone();
+        let entry = async move { intake.place(intake.places.clone().acquire_owned().await.ok()) }.boxed();
+        Waiter { entry, floor: self.floor.clone(), silent_until: Some(Instant::now() + SILENCE) }
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -67,21 +114,36 @@ impl Drop for Place {
 
 #[cfg(test)]
 mod tests {
-    use futures::FutureExt;
-
     use super::*;
 
-    #[test]
-    fn places_go_in_order_and_a_lull_comes_when_the_crowd_has_gone() {
+    #[tokio::test]
+    async fn a_long_wait_is_shown_once_and_by_one_host_at_a_time() {
+        let intake = Arc::new(Intake::default());
+        let mut places: Vec<Place> = std::iter::from_fn(|| intake.try_enter()).collect();
+        let [mut first, mut second] = [(); 2].map(|()| Waiter { silent_until: Some(Instant::now()), ..intake.queue() });
+        let showing = first.called().await;
+        assert!(matches!(showing, Call::ShowWait { .. }) && second.called().now_or_never().is_none());
+        drop(showing);
+        assert!(matches!(second.called().await, Call::ShowWait { .. }));
+        assert!(first.called().now_or_never().is_none());
+
+        places.pop();
+        assert!(second.called().now_or_never().is_none(), "the first has kept its position");
+        assert!(matches!(first.called().await, Call::Enter(_)));
+    }
+
+    #[tokio::test]
+    async fn places_go_in_order_and_a_lull_comes_when_the_crowd_has_gone() {
         let intake = Arc::new(Intake::default());
         let mut places: Vec<Place> = std::iter::from_fn(|| intake.try_enter()).collect();
         assert_eq!(places.len(), PLACES);
-        let (mut waiter, mut lull) = (Box::pin(intake.enter()), Box::pin(intake.lull()));
-        assert!(waiter.as_mut().now_or_never().is_none());
+        let (mut waiter, mut lull) = (intake.queue(), Box::pin(intake.lull()));
+        assert!(waiter.called().now_or_never().is_none());
 
         places.pop();
         assert!(intake.try_enter().is_none(), "the place is the waiter's");
-        places.push(waiter.now_or_never().unwrap());
+        let Call::Enter(place) = waiter.called().await else { unreachable!() };
+        places.push(place);
 
         places.truncate(CROWD + 1);
         assert!(intake.is_crowded() && lull.as_mut().now_or_never().is_none());

@@ -1,14 +1,19 @@
 //! How many requests of each sort are at the API server at once. More would not be served sooner, would each need a
 //! connection, and would crowd out its other clients, our consumers among them.
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// Few enough that all their intents are stored within a few seconds.
+const TURNS_TO_ACT: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Lane {
-    /// Writes to hosts, but for those of the next lane.
+    /// Writes to hosts, but for those of the next two lanes.
     Hosts,
     /// Writes to new hosts that are registering well. An error or a change of power never queues behind them.
     Newcomers,
+    /// Writes to hosts that have a [`TurnToAct`].
+    Intents,
     Secrets,
     Events,
     /// Objects that go with hosts.
@@ -17,8 +22,21 @@ pub enum Lane {
 
 impl Lane {
     pub async fn take<T>(self, request: impl Future<Output = T>) -> T {
-        static LANES: [Semaphore; 5] = [const { Semaphore::const_new(8) }; 5];
+        static LANES: [Semaphore; 6] = [const { Semaphore::const_new(8) }; 6];
         let _turn = LANES[self as usize].acquire().await;
         request.await
+    }
+}
+
+/// Held while a host stores what it is about to do to its server. Hosts queue for this and not in a lane, where the
+/// proof of the machine would grow old each time.
+pub struct TurnToAct {
+    _permit: Option<SemaphorePermit<'static>>,
+}
+
+impl TurnToAct {
+    pub async fn wait() -> Self {
+        static TURNS: Semaphore = Semaphore::const_new(TURNS_TO_ACT);
+        Self { _permit: TURNS.acquire().await.ok() }
     }
 }

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    ApiError, Context, attachments, baseline, booting, data_secrets, firmware, images, intake, secrets, store::Store,
+    ApiError, Context, attachments, baseline, booting, data_secrets, firmware, images, intake, lanes::TurnToAct,
+    secrets, store::Store,
 };
 use crate::{
     api::HostSpec,
@@ -58,6 +59,8 @@ pub struct Pass<'a> {
     pub awaited_image: Option<BoxFuture<'static, ()>>,
     /// It may do whatever needs no BMC, such as refusing a duplicate.
     pub awaits_its_turn: bool,
+    /// It has waited long enough to say so.
+    pub shows_wait: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -73,6 +76,7 @@ impl<'a> Pass<'a> {
             config_drive: None,
             awaited_image: None,
             awaits_its_turn: false,
+            shows_wait: false,
         }
     }
 
@@ -98,6 +102,9 @@ impl<'a> Pass<'a> {
                         self.host = *next;
                         self.store.save_record(&self.host).await?;
                     }
+                }
+                Decision::Perform { .. } | Decision::Order { .. } if self.store.turn.is_none() => {
+                    self.wait_for_turn().await?;
                 }
                 Decision::Perform { effect, host, activity } => {
                     self.host = *host;
@@ -141,7 +148,12 @@ impl<'a> Pass<'a> {
     pub(super) async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         let context = self.context.clone();
         match need {
-            Need::Addresses(_) | Need::Secret if self.awaits_its_turn => return Err(Halt::NotItsTurn),
+            Need::Addresses(_) | Need::Secret if self.awaits_its_turn => {
+                if self.shows_wait || self.has_unsaved_power() {
+                    self.save_progress("Waiting for its turn to register, behind other new hosts").await?;
+                }
+                return Err(Halt::NotItsTurn);
+            }
             Need::Attachments(need) => attachments::observe(self, need).await?,
             Need::Baseline(need) => baseline::observe(self, need).await?,
             Need::Firmware(need) => firmware::observe(self, need).await?,
@@ -235,9 +247,21 @@ impl<'a> Pass<'a> {
         }
     }
 
-    async fn perform(&mut self, effect: Effect, activity: &str) -> Result<(), Halt> {
-        // The proof of the machine would grow old in the newcomers' queue.
+    /// If the proof of the machine has grown old by then, it is taken again with the turn in hand.
+    async fn wait_for_turn(&mut self) -> Result<(), Halt> {
         self.store.place = None;
+        tokio::select! {
+            biased;
+            turn = TurnToAct::wait() => self.store.turn = Some(turn),
+            () = self.context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
+        }
+        if self.read_at.elapsed() > FRESH / 2 {
+            self.seen.reading = None;
+        }
+        Ok(())
+    }
+
+    async fn perform(&mut self, effect: Effect, activity: &str) -> Result<(), Halt> {
         let before = self.store.stored.version.clone();
         if self.has_unsaved_state() {
             self.save_progress(activity).await?;
@@ -252,6 +276,7 @@ impl<'a> Pass<'a> {
             }
             return Err(halt);
         }
+        self.store.turn = None;
         let Some(Ok(reading)) = self.seen.reading.take() else { return Err(Halt::Outdated) };
 
         tracing::info!(activity, "writing to the BMC if needed");
@@ -288,6 +313,7 @@ impl<'a> Pass<'a> {
             let _ = timeout(SLOW, event).await;
         }
         self.confirm(&before).await?;
+        self.store.turn = None;
         let (boot, ticket) = self.context.boot.as_ref().zip(self.host.ticket()).ok_or(Halt::Outdated)?;
         let config_drive = self.config_drive.as_ref().map(|iso| BASE64_STANDARD.encode(iso));
         tracing::info!(activity, "giving the agent an order");
@@ -308,8 +334,11 @@ impl<'a> Pass<'a> {
     }
 
     fn has_unsaved_state(&self) -> bool {
-        let stored = &self.store.stored;
-        *self.host.state() != stored.state() || (self.host.status.powered_on && !stored.shows_power())
+        *self.host.state() != self.store.stored.state() || self.has_unsaved_power()
+    }
+
+    fn has_unsaved_power(&self) -> bool {
+        self.host.status.powered_on && !self.store.stored.shows_power()
     }
 
     async fn save_progress(&mut self, activity: &str) -> Result<(), Halt> {

@@ -10,7 +10,13 @@ use kube::{
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::{ApiError, Context, call, events, intake::Place, lanes::Lane, pass::Halt, secrets};
+use super::{
+    ApiError, Context, call, events,
+    intake::Place,
+    lanes::{Lane, TurnToAct},
+    pass::Halt,
+    secrets,
+};
 use crate::{
     api::BareMetalHost,
     lifecycle::{self, Host, Stored},
@@ -24,6 +30,7 @@ pub struct Store<'a> {
     pub event: Option<JoinHandle<()>>,
     /// Held by a new host while it registers.
     pub place: Option<Place>,
+    pub turn: Option<TurnToAct>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +48,7 @@ impl<'a> Store<'a> {
             stored,
             event: None,
             place: None,
+            turn: None,
         }
     }
 
@@ -69,7 +77,7 @@ impl<'a> Store<'a> {
                 tracing::info!(from = %before, to = %host.state(), "changed state");
             }
         }
-        self.event = events::publish(self.context, host);
+        self.event = events::publish(self.context, host, self.turn.is_some());
         match self.stored.spent_annotations_patch(host) {
             Some(patch) => {
                 let result = self.patch(Part::Metadata, patch).await;
@@ -98,7 +106,11 @@ impl<'a> Store<'a> {
 
     async fn patch(&mut self, part: Part, patch: Value) -> Result<(), ApiError> {
         let (name, patch) = (&self.stored.host.name.name, Patch::Merge(patch));
-        let lane = if self.place.is_some() { Lane::Newcomers } else { Lane::Hosts };
+        let lane = match (&self.turn, &self.place) {
+            (Some(_), _) => Lane::Intents,
+            (None, Some(_)) => Lane::Newcomers,
+            (None, None) => Lane::Hosts,
+        };
         let object = match part {
             Part::Metadata => lane.take(call(self.api.patch(name, &parameters(), &patch))).await?,
             Part::Status => lane.take(call(self.api.patch_status(name, &parameters(), &patch))).await?,
@@ -133,7 +145,7 @@ impl<'a> Store<'a> {
         match self.patch(Part::Status, patch).await {
             Ok(()) => {
                 crate::metrics::status_saved(&earlier, &mut host);
-                self.event = events::publish(self.context, &mut host);
+                self.event = events::publish(self.context, &mut host, false);
             }
             Err(error) => tracing::warn!(%error, "cannot write the status either"),
         }

@@ -10,6 +10,7 @@ use tracing::Instrument;
 use super::{
     Context, attachments,
     hardware_data::HardwareData,
+    intake::{Call, Waiter},
     pass::{Halt, Pass},
 };
 use crate::{
@@ -30,7 +31,7 @@ async fn run(context: Arc<Context>, uid: Uid) {
     let mut retry_at: Option<Instant> = None;
     let mut api_back_off = Duration::ZERO;
     let mut hardware_data = HardwareData::default();
-    let (mut is_first, mut place) = (true, None);
+    let (mut is_first, mut call, mut waiter) = (true, None, None);
     while let Some(stored) = context.fleet.begin_pass(&uid) {
         let rests = std::mem::take(&mut is_first) && stored.host.is_at_rest();
         let is_newcomer = stored.host.is_newcomer();
@@ -38,7 +39,11 @@ async fn run(context: Arc<Context>, uid: Uid) {
         let filled = Box::pin(hardware_data.fill(&context, &stored)).instrument(span.clone()).await;
         let stored = filled.as_ref().map_or(stored, Arc::clone);
         let mut pass = Pass::new(&context, stored, retry_at.is_some_and(|at| at <= Instant::now()));
-        pass.store.place = place.take().or_else(|| is_newcomer.then(|| context.intake.try_enter()).flatten());
+        pass.store.place = match call.take_if(|call| matches!(call, Call::Enter(_))) {
+            Some(Call::Enter(place)) => Some(place),
+            _ => is_newcomer.then(|| context.intake.try_enter()).flatten(),
+        };
+        pass.shows_wait = call.is_some() && is_newcomer;
         pass.awaits_its_turn = rests || (is_newcomer && pass.store.place.is_none());
         pass.seen.attachments = Box::pin(attachments::objects_of(&context, &pass.host)).instrument(span.clone()).await;
         // Boxed, so that a host at rest does not carry the memory of a pass.
@@ -52,8 +57,12 @@ async fn run(context: Arc<Context>, uid: Uid) {
         }
         let awaited_image = pass.awaited_image.take();
         // An edit does not send it to the back of the queue.
-        place = pass.store.place.take().filter(|_| matches!(result, Err(Halt::Outdated)));
-        let queues = !rests && matches!(result, Err(Halt::NotItsTurn));
+        (call, waiter) = match (&result, pass.store.place.take()) {
+            (Err(Halt::Outdated), Some(place)) => (Some(Call::Enter(place)), None),
+            (Err(Halt::Outdated), None) if pass.awaits_its_turn => (call, waiter),
+            (Err(Halt::NotItsTurn), _) if !rests => (None, waiter.or_else(|| Some(context.intake.queue()))),
+            _ => (None, None),
+        };
         let (stored, host, connection) = pass.into_parts();
         bmc = connection.or(bmc);
 
@@ -93,7 +102,7 @@ async fn run(context: Arc<Context>, uid: Uid) {
         tokio::select! {
             Some(()) = OptionFuture::from(awaited_image) => {}
             () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
-            granted = context.intake.enter(), if queues => place = Some(granted),
+            Some(next) = OptionFuture::from(waiter.as_mut().map(Waiter::called)) => call = Some(next),
             () = context.fleet.change(&stored) => {}
         }
     }

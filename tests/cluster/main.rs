@@ -12,6 +12,7 @@ mod cleaning;
 mod consumers;
 mod coreos;
 mod crashes;
+mod crowds;
 mod deletion;
 mod disconnected;
 mod disk_images;
