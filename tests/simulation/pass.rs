@@ -149,8 +149,8 @@ impl<'a> Pass<'a> {
         loop {
             tokio::select! {
                 biased;
-                answer = &mut answer => return Ok(answer),
                 () = controller.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
+                answer = &mut answer => return Ok(answer),
                 () = &mut slow, if unsaved => {}
             }
             unsaved = false;
