@@ -1,4 +1,4 @@
-//! One controller process around the real fleet: its lease, its watch and its workers, as in `src/controller`.
+//! One controller process around the real fleet: a model of the lease and the watch in `src/controller`.
 
 use std::{
     cell::{Cell, RefCell},
@@ -8,19 +8,15 @@ use std::{
 
 use futures::StreamExt;
 use kube::api::DynamicObject;
-use rackwright::{
-    controller::Fleet,
-    identity::Uid,
-    lifecycle::{self, Outcome},
-};
+use rackwright::{controller::Fleet, identity::Uid};
 use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::{
     agent::Sessions,
-    executor::{Life, MINUTE, Millis, NEVER, SECOND, timestamp},
-    pass::{Halt, Pass},
+    executor::{Life, MINUTE, Millis, NEVER, SECOND},
     storage::{Event, text},
+    worker,
     world::{Sim, World},
 };
 
@@ -114,7 +110,7 @@ async fn watch(sim: Rc<Sim>, controller: Rc<Controller>) {
     let uid_of = |host: &Value| Uid(text(&host["metadata"]["uid"]).into());
     let ensure_worker = |uid: Uid| {
         if controller.workers.borrow_mut().insert(uid.clone()) {
-            sim.clock.spawn(controller.life.clone(), 0, work(sim.clone(), controller.clone(), uid));
+            sim.clock.spawn(controller.life.clone(), 0, worker::run(sim.clone(), controller.clone(), uid));
         }
     };
     while controller.is_renewing() {
@@ -145,45 +141,5 @@ async fn watch(sim: Rc<Sim>, controller: Rc<Controller>) {
         let pause = sim.world().within(SECOND..20 * SECOND);
         sim.clock.sleep(pause).await;
         sim.world().reach("relist");
-    }
-}
-
-async fn work(sim: Rc<Sim>, controller: Rc<Controller>, uid: Uid) {
-    let mut retry_at: Option<Millis> = None;
-    let mut api_back_off: Millis = 0;
-    while let Some(stored) = controller.fleet.begin_pass(&uid) {
-        let mut pass = Pass::new(&sim, &controller, stored, retry_at.is_some_and(|at| at <= sim.clock.now()));
-        let result = pass.run().await;
-        let (now, jitter) = (sim.clock.now(), sim.world().rng.f64());
-        let delay = match result {
-            Ok(outcome) => {
-                api_back_off = 0;
-                let delay = lifecycle::next_pass(&outcome, &pass.host, timestamp(now), jitter);
-                let delay = delay.map(|delay| delay.as_millis() as Millis + 1);
-                retry_at = match outcome {
-                    Outcome::Fail(_) => {
-                        retry_at.filter(|at| *at > now).into_iter().chain(delay.map(|it| now + it)).min()
-                    }
-                    Outcome::Wait { .. } => retry_at,
-                    _ => None,
-                };
-                delay.unwrap_or(NEVER)
-            }
-            Err(Halt::Outdated) => {
-                sim.clock.sleep(1).await;
-                continue;
-            }
-            Err(Halt::Failed) => {
-                api_back_off = (api_back_off * 2).clamp(SECOND / 2, 15 * SECOND);
-                api_back_off
-            }
-        };
-        // Lets the others in, even if the host has changed already.
-        sim.clock.sleep(1).await;
-        tokio::select! {
-            biased;
-            () = sim.clock.sleep(delay) => {}
-            () = controller.fleet.change(&pass.store.stored) => {}
-        }
     }
 }

@@ -36,6 +36,7 @@ pub struct Clock {
     now: Cell<Millis>,
     /// The earliest time that the task being polled waits for.
     alarm: Cell<Millis>,
+    woken: Cell<bool>,
     spawned: RefCell<Vec<Task>>,
 }
 
@@ -58,6 +59,11 @@ impl Wake for Flag {
 impl Clock {
     pub fn now(&self) -> Millis {
         self.now.get()
+    }
+
+    /// Whether something other than the time has woken the task being polled.
+    pub fn was_woken(&self) -> bool {
+        self.woken.get()
     }
 
     pub fn spawn(&self, life: Rc<Life>, delay: Millis, future: impl Future<Output = ()> + 'static) {
@@ -95,7 +101,7 @@ impl Executor {
         tell(time);
 
         let task: &mut Task = &mut self.0[index];
-        task.woken.0.store(false, Relaxed);
+        clock.woken.set(task.woken.0.swap(false, Relaxed));
         let waker = Waker::from(task.woken.clone());
         match task.future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(()) => drop(self.0.remove(index)),

@@ -18,6 +18,8 @@ pub struct Weather {
     pub partitions: u8,
     pub lost_by_bmcs: u8,
     pub mishaps: u8,
+    /// How often a newcomer finds the intake full.
+    pub crowds: u8,
     lost_by_the_api: u8,
     delays: u8,
     lag: u8,
@@ -38,6 +40,7 @@ impl Weather {
             partitions: one_of(&[0, 1, 4]),
             lost_by_bmcs: one_of(&[0, 3, 12]),
             mishaps: one_of(&[0, 0, 4]),
+            crowds: one_of(&[0, 0, 50]),
             lost_by_the_api: one_of(&[0, 3, 12]),
             delays: one_of(&[0, 3, 8]),
             lag: one_of(&[0, 5, 30]),

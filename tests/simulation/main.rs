@@ -16,6 +16,7 @@ mod settled;
 mod storage;
 mod store;
 mod users;
+mod worker;
 mod world;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,7 @@ const USUAL_STEPS: u64 = 12_000;
 const STEPS_TO_REACH_ALL: u64 = 100_000;
 const LINES_SHOWN: usize = 150;
 /// Runs that never came to one of these would keep the promises too easily.
-const MUST_BE_REACHED: [&str; 19] = [
+const MUST_BE_REACHED: [&str; 21] = [
     "provisioned from an ISO",
     "provisioned from a disk",
     "deprovisioned",
@@ -37,6 +38,8 @@ const MUST_BE_REACHED: [&str; 19] = [
     "reboot",
     "deletion",
     "takeover",
+    "rest after a start",
+    "queued newcomer",
     "late write of an old leader",
     "stale write",
     "relist",

@@ -1,4 +1,4 @@
-//! `src/controller/pass.rs`, with the same order of saves, checks and awaits.
+//! A model of `src/controller/pass.rs`, with the same order of saves, checks and writes.
 
 use std::{pin::pin, rc::Rc, sync::Arc};
 
@@ -27,6 +27,7 @@ const MAX_DECISIONS: usize = 400;
 
 pub enum Halt {
     Outdated,
+    NotItsTurn,
     Failed,
 }
 
@@ -35,6 +36,8 @@ pub struct Pass<'a> {
     controller: &'a Rc<Controller>,
     pub store: Store<'a>,
     pub host: Host,
+    /// It may do whatever needs no BMC, such as refusing a duplicate.
+    pub awaits_its_turn: bool,
     seen: Observed,
     /// Where in the rack the last reading was made, and when.
     socket: usize,
@@ -46,7 +49,7 @@ impl<'a> Pass<'a> {
         let mut seen = Observed { retry_due, site: sim.site.clone(), ..Observed::default() };
         seen.firmware.objects = Some(firmware::Objects::default());
         let (host, store) = (stored.host.clone(), Store { sim, controller, stored });
-        Self { sim, controller, store, host, seen, socket: 0, read_at: sim.clock.now() }
+        Self { sim, controller, store, host, awaits_its_turn: false, seen, socket: 0, read_at: sim.clock.now() }
     }
 
     pub async fn run(&mut self) -> Result<Outcome, Halt> {
@@ -111,6 +114,7 @@ impl<'a> Pass<'a> {
 
     async fn observe(&mut self, need: Need) -> Result<(), Halt> {
         match need {
+            Need::Addresses(_) | Need::Secret if self.awaits_its_turn => return Err(Halt::NotItsTurn),
             Need::Secret => {
                 self.seen.secret = Some(SecretState::Usable { version: "1".into(), digest: "d".into(), kept: true });
             }
