@@ -11,6 +11,7 @@ mod mutants;
 mod pass;
 mod promises;
 mod rack;
+mod rivals;
 mod run;
 mod settled;
 mod storage;

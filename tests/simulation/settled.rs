@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rackwright::{api::names, identity::BmcAddress, lifecycle::Limits};
+use rackwright::{api::names, lifecycle::Limits};
 use serde_json::Value;
 
 use crate::{
-    promises::{Promise, server_of},
-    rack::{self, SERVERS, is_foreign},
+    promises::Promise,
+    rack::is_foreign,
     storage::{annotation, error, record, text},
     users,
     world::World,
@@ -57,6 +57,9 @@ impl World {
         if annotation(host, names::PAUSED).is_some() || (shown == "detached" && wish.hands_off && !wish.deleted) {
             return None;
         }
+        if let Some(other) = self.refused_by_the_refused(host) {
+            return Some(format!("ends refused by {other}, which holds nothing and is refused itself"));
+        }
         if !error(host).is_empty() {
             return (!self.has_cause_to_fail(name, host)).then(|| format!("ends with a baseless {:?}", error(host)));
         }
@@ -77,26 +80,12 @@ impl World {
 
     fn has_cause_to_fail(&self, name: &str, host: &Value) -> bool {
         let (history, server) = (&self.histories[name], self.rack.wiring[users::socket(host)]);
-        let (wish, mine) = (history.latest(), self.servers_named(host));
-        let mut others = self.storage.hosts.iter().filter(|(other, _)| *other != name);
+        let wish = history.latest();
         wish.held_off
             || is_foreign(&wish.boot_mac, server)
             || history.claimed.is_some_and(|own| own != server)
-            || others.any(|(_, other)| !self.servers_named(other).is_disjoint(&mine))
+            || self.must_give_way(name, host, server)
             || record(host)["refusal"]["untilEdited"].is_object()
             || host["status"]["provisioningFailCount"] == Limits::USUAL_ATTEMPTS
-    }
-
-    /// By the spec, or by what the host holds or remembers.
-    fn servers_named(&self, host: &Value) -> BTreeSet<usize> {
-        let (record, spec) = (record(host), &host["spec"]);
-        let (claim, found) = (&record["claim"], &record["refusal"]["found"]);
-        let addresses =
-            [&spec["bmc"]["address"], &claim["address"]].map(|address| text(address).parse::<BmcAddress>().ok());
-        let macs = [&spec["bootMACAddress"], &claim["bootMac"]].map(text);
-        (addresses.iter().flatten().map(|address| self.rack.wiring[rack::socket(address)]))
-            .chain((0..SERVERS).filter(|server| macs.contains(&rack::mac(*server).as_str())))
-            .chain([claim, found].into_iter().filter_map(server_of))
-            .collect()
     }
 }
