@@ -6,6 +6,7 @@ use rackwright::{api::names, lifecycle::Limits};
 use serde_json::Value;
 
 use crate::{
+    history::Wish,
     promises::Promise,
     rack::is_foreign,
     storage::{annotation, error, record, text},
@@ -51,6 +52,22 @@ impl World {
         }
     }
 
+    /// For a host that is left alone until its first poll. That poll would do the work late, and so hide the mistake.
+    pub fn check_rest(&mut self, name: &str, version: &str) {
+        // Of a later version the watch has yet to tell.
+        let Some(host) = self.storage.hosts.get(name).filter(|host| host["metadata"]["resourceVersion"] == version)
+        else {
+            return;
+        };
+        let wish = self.histories[name].latest();
+        let ordered = annotation(host, names::REBOOT).is_some()
+            || (wish.state == "available" && annotation(host, names::INSPECT).is_some());
+        if ordered || !error(host).is_empty() || !is_shown_as_asked(wish, host) {
+            let how = format!("counts as at rest in `{}`, with work left to do", wish.state);
+            self.breach(Promise::NoSilence, name, &how);
+        }
+    }
+
     fn fault_of(&self, name: &str, host: &Value) -> Option<String> {
         let (history, shown) = (&self.histories[name], text(&host["status"]["operationalStatus"]));
         let wish = history.latest();
@@ -65,16 +82,9 @@ impl World {
         }
         let running = history.claimed.and_then(|server| self.rack.servers[server].running.as_ref());
         let running = running.map(|boot| boot.system.as_str());
-        let in_place = match wish.state.as_str() {
-            "available" => wish.image.is_empty() || !wish.online,
-            "provisioned" => {
-                host["status"]["provisioning"]["image"]["url"] == wish.image.as_str()
-                    && running.is_none_or(|system| system == wish.image)
-            }
-            _ => false,
-        };
-        let on = wish.online && !wish.held_off;
-        let as_asked = in_place && !wish.deleted && running.is_some() == on && host["status"]["poweredOn"] == on;
+        let runs_its_image = wish.state != "provisioned" || running.is_none_or(|system| system == wish.image);
+        let as_asked =
+            is_shown_as_asked(wish, host) && runs_its_image && host["status"]["poweredOn"] == running.is_some();
         (!as_asked).then(|| format!("ends in `{}`, running {running:?}, and does not say why", wish.state))
     }
 
@@ -88,4 +98,13 @@ impl World {
             || record(host)["refusal"]["untilEdited"].is_object()
             || host["status"]["provisioningFailCount"] == Limits::USUAL_ATTEMPTS
     }
+}
+
+fn is_shown_as_asked(wish: &Wish, host: &Value) -> bool {
+    let in_place = match wish.state.as_str() {
+        "available" => wish.image.is_empty() || !wish.online,
+        "provisioned" => host["status"]["provisioning"]["image"]["url"] == wish.image.as_str(),
+        _ => false,
+    };
+    in_place && !wish.deleted && host["status"]["poweredOn"] == (wish.online && !wish.held_off)
 }

@@ -51,6 +51,7 @@ pub async fn run(sim: Rc<Sim>, controller: Rc<Controller>, uid: Uid) {
                 let mut world = sim.world();
                 world.say(&uid.0, "rests until its first poll");
                 world.reach("rest after a start");
+                world.check_rest(&uid.0, &pass.store.stored.version);
                 let hosts = if world.chance(50) { LARGE_FLEET } else { controller.fleet.size() };
                 lifecycle::first_poll(hosts, jitter).as_millis() as Millis + 1
             }
