@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use rackwright::{api::names, identity::BmcAddress, lifecycle::Limits};
+use rackwright::{api::names, lifecycle::Limits};
 use serde_json::Value;
 
 use crate::{
-    promises::{Promise, server_of},
-    rack::{self, SERVERS, is_foreign},
+    history::Wish,
+    promises::Promise,
+    rack::is_foreign,
     storage::{annotation, error, record, text},
     users,
     world::World,
@@ -51,52 +52,59 @@ impl World {
         }
     }
 
+    /// For a host that is left alone until its first poll. That poll would do the work late, and so hide the mistake.
+    pub fn check_rest(&mut self, name: &str, version: &str) {
+        // Of a later version the watch has yet to tell.
+        let Some(host) = self.storage.hosts.get(name).filter(|host| host["metadata"]["resourceVersion"] == version)
+        else {
+            return;
+        };
+        let wish = self.histories[name].latest();
+        let ordered = annotation(host, names::REBOOT).is_some()
+            || (wish.state == "available" && annotation(host, names::INSPECT).is_some());
+        if ordered || !error(host).is_empty() || !is_shown_as_asked(wish, host) {
+            let how = format!("counts as at rest in `{}`, with work left to do", wish.state);
+            self.breach(Promise::NoSilence, name, &how);
+        }
+    }
+
     fn fault_of(&self, name: &str, host: &Value) -> Option<String> {
         let (history, shown) = (&self.histories[name], text(&host["status"]["operationalStatus"]));
         let wish = history.latest();
         if annotation(host, names::PAUSED).is_some() || (shown == "detached" && wish.hands_off && !wish.deleted) {
             return None;
         }
+        if let Some(other) = self.refused_by_the_refused(host) {
+            return Some(format!("ends refused by {other}, which holds nothing and is refused itself"));
+        }
         if !error(host).is_empty() {
             return (!self.has_cause_to_fail(name, host)).then(|| format!("ends with a baseless {:?}", error(host)));
         }
         let running = history.claimed.and_then(|server| self.rack.servers[server].running.as_ref());
         let running = running.map(|boot| boot.system.as_str());
-        let in_place = match wish.state.as_str() {
-            "available" => wish.image.is_empty() || !wish.online,
-            "provisioned" => {
-                host["status"]["provisioning"]["image"]["url"] == wish.image.as_str()
-                    && running.is_none_or(|system| system == wish.image)
-            }
-            _ => false,
-        };
-        let on = wish.online && !wish.held_off;
-        let as_asked = in_place && !wish.deleted && running.is_some() == on && host["status"]["poweredOn"] == on;
+        let runs_its_image = wish.state != "provisioned" || running.is_none_or(|system| system == wish.image);
+        let as_asked =
+            is_shown_as_asked(wish, host) && runs_its_image && host["status"]["poweredOn"] == running.is_some();
         (!as_asked).then(|| format!("ends in `{}`, running {running:?}, and does not say why", wish.state))
     }
 
     fn has_cause_to_fail(&self, name: &str, host: &Value) -> bool {
         let (history, server) = (&self.histories[name], self.rack.wiring[users::socket(host)]);
-        let (wish, mine) = (history.latest(), self.servers_named(host));
-        let mut others = self.storage.hosts.iter().filter(|(other, _)| *other != name);
+        let wish = history.latest();
         wish.held_off
             || is_foreign(&wish.boot_mac, server)
             || history.claimed.is_some_and(|own| own != server)
-            || others.any(|(_, other)| !self.servers_named(other).is_disjoint(&mine))
+            || self.must_give_way(name, host, server)
             || record(host)["refusal"]["untilEdited"].is_object()
             || host["status"]["provisioningFailCount"] == Limits::USUAL_ATTEMPTS
     }
+}
 
-    /// By the spec, or by what the host holds or remembers.
-    fn servers_named(&self, host: &Value) -> BTreeSet<usize> {
-        let (record, spec) = (record(host), &host["spec"]);
-        let (claim, found) = (&record["claim"], &record["refusal"]["found"]);
-        let addresses =
-            [&spec["bmc"]["address"], &claim["address"]].map(|address| text(address).parse::<BmcAddress>().ok());
-        let macs = [&spec["bootMACAddress"], &claim["bootMac"]].map(text);
-        (addresses.iter().flatten().map(|address| self.rack.wiring[rack::socket(address)]))
-            .chain((0..SERVERS).filter(|server| macs.contains(&rack::mac(*server).as_str())))
-            .chain([claim, found].into_iter().filter_map(server_of))
-            .collect()
-    }
+fn is_shown_as_asked(wish: &Wish, host: &Value) -> bool {
+    let in_place = match wish.state.as_str() {
+        "available" => wish.image.is_empty() || !wish.online,
+        "provisioned" => host["status"]["provisioning"]["image"]["url"] == wish.image.as_str(),
+        _ => false,
+    };
+    in_place && !wish.deleted && host["status"]["poweredOn"] == (wish.online && !wish.held_off)
 }
