@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Routes, grant, keys::Purpose, refusal, report::Report, sessions::Heard};
+use super::{Routes, keys::Purpose, refusal, report::Report, sessions::Heard};
 use crate::{
     gate,
     identity::Uid,
@@ -88,16 +88,13 @@ struct Resume {
 async fn image(
     State(routes): State<Routes>,
     Caller { host, ticket, instance }: Caller,
-    Path(signed): Path<String>,
+    Path(named): Path<String>,
     Query(Resume { from }): Query<Resume>,
 ) -> Result<Body, StatusCode> {
     if ticket.instance != Some(instance) {
         return Err(refusal(StatusCode::UNAUTHORIZED));
     }
-    let (id, signature) = grant::split(&signed);
-    if ticket.image.as_deref() != Some(id) || !routes.boot.keys.accepts(Purpose::Image(id), &host, &ticket, signature) {
-        return Err(refusal(StatusCode::NOT_FOUND));
-    }
+    let id = routes.granted_image(&host, &ticket, &named)?;
     let image = ticket.image.clone();
     let is_still_meant = move |current: &Ticket| current.image == image;
     match routes.boot.images().stream(id, from).await {

@@ -2,13 +2,15 @@
 //!
 //! A ticket comes from a host's record, which the host's author can edit. So it can take a right away, but the right to
 //! an image must also be shown by a signature from the order, which was given only after the host's own logins worked.
+//! An older controller's order has no signature. Its image is served once the host's pass has tried those logins again.
 
 use std::io;
 
+use axum::http::StatusCode;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
 
-use super::{Keys, Routes, keys::Purpose};
+use super::{Keys, Routes, keys::Purpose, refusal, sessions::Unsigned};
 use crate::{
     identity::Uid,
     lifecycle::Ticket,
@@ -27,12 +29,25 @@ pub fn sign(keys: &Keys, host: &Uid, ticket: &Ticket, mut order: Order) -> Order
     order
 }
 
-/// The id in the cache, and what should be its signature.
-pub fn split(signed: &str) -> (&str, &str) {
-    signed.split_at_checked(ID_CHARS).unwrap_or((signed, ""))
-}
-
 impl Routes {
+    /// The id in the cache, if this boot may have the image that its agent has named.
+    pub(super) fn granted_image<'a>(&self, host: &Uid, ticket: &Ticket, named: &'a str) -> Result<&'a str, StatusCode> {
+        let (id, signature) = named.split_at_checked(ID_CHARS).unwrap_or((named, ""));
+        if ticket.image.as_deref() != Some(id) {
+            return Err(refusal(StatusCode::NOT_FOUND));
+        }
+        if !signature.is_empty() {
+            let is_good = self.boot.keys.accepts(Purpose::Image(id), host, ticket, signature);
+            return if is_good { Ok(id) } else { Err(refusal(StatusCode::NOT_FOUND)) };
+        }
+        match self.boot.sessions.ask_unsigned(host, ticket, id) {
+            Unsigned::Proven => return Ok(id),
+            Unsigned::New => self.hosts.wake(host),
+            Unsigned::Unproven => {}
+        }
+        Err(StatusCode::SERVICE_UNAVAILABLE)
+    }
+
     /// The same boot's ticket as it is now. A request can outlast the one that let it in.
     pub(super) fn renewed(&self, host: &Uid, ticket: &Ticket) -> Option<Ticket> {
         self.hosts.ticket(host).filter(|current| current.boot == ticket.boot)

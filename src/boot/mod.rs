@@ -116,6 +116,16 @@ impl Boot {
         AgentNews { media_url, ..self.sessions.news(host, ticket) }
     }
 
+    /// Whether the agent has asked for this image without a signature, and is waiting for [`Self::prove_image`].
+    pub fn image_awaits_proof(&self, host: &Uid, ticket: &Ticket, id: &str) -> bool {
+        self.sessions.awaits_proof(host, ticket, id)
+    }
+
+    /// `id` must be what the cache answered to the host's own logins, and never be taken from its record.
+    pub fn prove_image(&self, host: &Uid, ticket: &Ticket, id: &str) {
+        self.sessions.prove(host, ticket, id);
+    }
+
     /// An order that the gate holds back is lost, and is given again as any other that was.
     pub fn order(&self, host: &Uid, ticket: &Ticket, order: Order) {
         if gate::is_clear() {

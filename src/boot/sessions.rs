@@ -27,6 +27,15 @@ struct Session {
     restarted: bool,
     order: Option<(Instant, Order)>,
     posted: Arc<Notify>,
+    /// The image that the agent has asked for without a signature, and whether the host's own logins have led to it.
+    unsigned: Option<(String, bool)>,
+}
+
+pub enum Unsigned {
+    /// The host's pass has something to look up.
+    New,
+    Unproven,
+    Proven,
 }
 
 pub enum Heard {
@@ -101,6 +110,32 @@ impl Sessions {
                 None => next.await,
             }
         }
+    }
+
+    pub fn ask_unsigned(&self, host: &Uid, ticket: &Ticket, id: &str) -> Unsigned {
+        self.with(host, ticket, |session| {
+            let proven = session.unsigned.as_ref().filter(|(asked, _)| asked == id).map(|(_, proven)| *proven);
+            session.unsigned = Some((id.to_owned(), proven == Some(true)));
+            match proven {
+                None => Unsigned::New,
+                Some(false) => Unsigned::Unproven,
+                Some(true) => Unsigned::Proven,
+            }
+        })
+    }
+
+    pub fn awaits_proof(&self, host: &Uid, ticket: &Ticket, id: &str) -> bool {
+        self.with(host, ticket, |session| {
+            session.unsigned.as_ref().is_some_and(|(asked, proven)| asked == id && !*proven)
+        })
+    }
+
+    pub fn prove(&self, host: &Uid, ticket: &Ticket, id: &str) {
+        self.with(host, ticket, |session| {
+            if let Some((asked, proven)) = &mut session.unsigned {
+                *proven |= asked.as_str() == id;
+            }
+        });
     }
 
     pub fn keep_only(&self, is_current: impl Fn(&Uid, Timestamp) -> bool) {

@@ -22,6 +22,12 @@ const SECRET_RETRY: SignedDuration = SignedDuration::from_secs(30);
 /// Resolves when asking again may give another answer.
 type News = BoxFuture<'static, ()>;
 
+/// Whether the agent can get the image that it was ordered to write. If not, the pass must [`ask`] for it again.
+pub fn is_served(context: &Context, host: &Host, id: &str) -> bool {
+    let Some(boot) = context.boot.as_ref() else { return false };
+    boot.images().keep(id) && !host.ticket().is_some_and(|ticket| boot.image_awaits_proof(&host.uid, &ticket, id))
+}
+
 /// `None` if the site has no cache.
 pub async fn ask(
     context: &Context,
@@ -29,7 +35,8 @@ pub async fn ask(
     image: &Image,
     pin: Option<String>,
 ) -> Option<(ImageState, Option<News>)> {
-    let images = context.boot.as_ref()?.images();
+    let boot = context.boot.as_ref()?;
+    let images = boot.images();
     let architecture = context.site.ramdisk.as_ref()?.architecture.clone();
     let mirrors_changed = images.mirrors_changed();
     let secret = image.oci_auth_secret_name.clone().filter(|name| !name.is_empty() && image.oci_reference().is_some());
@@ -48,6 +55,9 @@ pub async fn ask(
     let mut state = state_of(images, &wanted).await;
     if host.spec.installs_coreos() {
         state = coreos::examine(images, &wanted, state).await;
+    }
+    if let (ImageState::Ready { image: packed, .. }, Some(ticket)) = (&state, host.ticket()) {
+        boot.prove_image(&host.uid, &ticket, &packed.id);
     }
     let images = images.clone();
     let news = match state {

@@ -122,15 +122,36 @@ async fn a_token_opens_no_other_host_and_no_image_that_is_only_written_into_the_
     let signature = id.strip_prefix(text(&record["operation"]["packed"])).unwrap();
     host.patch(forged(with(record, json!({ "operation": { "packed": packed } })))).await;
     eventually("the edit seen", async || status(agent.image(&id)).await == 404).await;
-    for name in [text(&packed), &private, &format!("{}{signature}", text(&packed))] {
+    for name in [&private, &format!("{}{signature}", text(&packed))] {
         assert_eq!(status(agent.image(name)).await, 404);
     }
+    assert_eq!(status(agent.image(text(&packed))).await, 503);
 
     // The signature is all that a write needs to go on.
     world.restart();
     let served = async || neighbour.image(&private).send().await.is_ok_and(|reply| reply.status() == 200);
     eventually("the image for its own host", served).await;
-    assert_eq!(status(agent.image(text(&packed))).await, 404);
+
+    // With no signature, the host's pass looks up its image, and finds another than the record names.
+    assert_eq!(status(agent.image(text(&packed))).await, 503);
+    host.annotate(PAUSED, None).await;
+    host.is_busy("call again").await;
+    assert_eq!(status(agent.image(text(&packed))).await, 503);
+}
+
+#[tokio::test]
+async fn a_write_that_was_ordered_with_no_signature_goes_on_after_an_upgrade() {
+    let mut world = World::with_ramdisk(&[]).await;
+    let (host, bmc) = (world.host_in(&world.namespace, "host"), world.bmc(1).await);
+    let (agent, _) = Agent::ordered(&world, &host, &bmc, "disk.qcow2").await;
+    let record = host.record().await;
+    let unsigned = text(&record["operation"]["packed"]);
+
+    world.restart();
+    let served = async || agent.image(unsigned).send().await.is_ok_and(|reply| reply.status() == 200);
+    eventually("the image", served).await;
+    assert_eq!(host.record().await["agent"]["jobs"], 1);
+    assert_eq!(world.files.fetches_of("disk.qcow2"), 1);
 }
 
 #[tokio::test]

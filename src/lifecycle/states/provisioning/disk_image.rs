@@ -59,7 +59,8 @@ fn write(pass: Pass, machine: &Verified, operation: &Operation) -> Flow {
         or_fail(Request::of(&pass.host.spec, policy))?;
         inputs(pass, operation)?;
     } else if !work.has_ended(pass) && !is_cached(pass, operation)? {
-        // A controller that has restarted with an empty cache must fetch the image again for the agent.
+        // A controller that has restarted with an empty cache must fetch the image again for the agent. One
+        // that has taken over an order with no signature must see that the host's own logins lead to the image.
         if let failure @ ImageState::Failed { .. } = image_state(pass, &operation.image, operation.digest.as_ref())? {
             packed(pass, failure)?;
         }
