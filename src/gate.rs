@@ -49,6 +49,10 @@ impl State {
         Self::Open { until, draining: false }
     }
 
+    fn deadline(self) -> Option<Moment> {
+        if let Self::Open { until, .. } = self { until } else { None }
+    }
+
     fn lets_go_on(self) -> bool {
         matches!(self, Self::Open { until, .. } if until.is_none_or(|until| Moment::now() < until))
     }
@@ -120,6 +124,18 @@ pub fn is_open() -> bool {
 /// Whether a write could begin this instant, which also means that no other replica has taken over.
 pub fn is_clear() -> bool {
     GATE.state().lets_begin()
+}
+
+/// Until when writes may go on. `None` if there is no election, or the gate is closed.
+pub fn deadline() -> Option<Moment> {
+    GATE.state().deadline()
+}
+
+/// Waits until a renewal has moved the deadline past `known`.
+pub async fn deadline_after(known: Moment) -> Moment {
+    let mut changes = GATE.state.subscribe();
+    let moved = changes.wait_for(|state| state.deadline() > Some(known)).await;
+    moved.ok().and_then(|state| state.deadline()).unwrap_or(known)
 }
 
 pub fn open(until: Option<Moment>) {

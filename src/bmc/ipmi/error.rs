@@ -62,6 +62,8 @@ pub enum Error {
     NoTool,
     #[error("could not be asked, because ipmitool failed: {0}")]
     Tool(String),
+    #[error("may not have got a write, because ipmitool was ended when the controller's Lease was not renewed in time")]
+    Overdue,
     #[error("was left, as {}", gate::Closed)]
     Gate,
 }

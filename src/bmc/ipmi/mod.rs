@@ -8,6 +8,7 @@ mod probe;
 mod request;
 mod tool;
 mod turn;
+mod watchdog;
 
 use std::{
     collections::HashMap,

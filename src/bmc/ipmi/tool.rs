@@ -1,7 +1,9 @@
 //! One run of ipmitool: one session, with bounds on its time and its output.
 
-use std::{io, net::SocketAddr, process::Stdio, time::Duration};
+use std::{io, net::SocketAddr, os::unix::process::ExitStatusExt, process::Stdio, time::Duration};
 
+use futures::future::OptionFuture;
+use rustix::process::Signal;
 use secrecy::ExposeSecret;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -12,8 +14,9 @@ use tokio::{
 use super::{
     Error, Ipmi, Result,
     request::{self, Control, Reply, Request},
+    watchdog::Watchdog,
 };
-use crate::text;
+use crate::{gate, text};
 
 const TIME_LIMIT: Duration = Duration::from_secs(25);
 const OUTPUT_LIMIT: u64 = 16 << 10;
@@ -40,7 +43,16 @@ pub async fn run<const N: usize>(
     let password = bmc.credentials.password.expose_secret();
     // A reset whose answer was lost must not be sent again.
     let (seconds, tries) = if requests.contains(&Request::Control(Control::Reset)) { ("4", "1") } else { ("2", "2") };
-    let mut child = Command::new("ipmitool")
+    let deadline = gate::deadline().filter(|_| !requests.iter().all(|request| request.is_read()));
+    let mut watchdog = deadline
+        .map(Watchdog::start)
+        .transpose()
+        .map_err(|error| Error::Tool(format!("cannot start bash to watch it: {}", text::root_cause(&error))))?;
+    let mut command = Command::new("ipmitool");
+    if let Some(watchdog) = &watchdog {
+        command.process_group(watchdog.group);
+    }
+    let mut child = command
         .args(["-I", "lanplus", "-H", &peer.ip().to_string(), "-p", &peer.port().to_string()])
         .args(["-C", &(suite as u8).to_string(), "-L", bmc.address.privilege, "-N", seconds, "-R", tries])
         // Only with -v does it tell a wrong password from silence.
@@ -57,6 +69,10 @@ pub async fn run<const N: usize>(
             io::ErrorKind::NotFound => Error::NoTool,
             _ => Error::Tool(text::root_cause(&error)),
         })?;
+    // It has not been told what to send yet.
+    if watchdog.as_ref().is_some_and(Watchdog::is_overdue) {
+        return Err(Error::Overdue);
+    }
 
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let exchange = async {
@@ -68,7 +84,13 @@ pub async fn run<const N: usize>(
         child.wait().await
     };
     let started = std::time::Instant::now();
-    let timed_out = timeout(TIME_LIMIT, exchange).await.is_err();
+    let ended = tokio::select! {
+        ended = timeout(TIME_LIMIT, exchange) => ended,
+        Some(never) = OptionFuture::from(watchdog.as_mut().map(Watchdog::follow_the_gate)) => match never {},
+    };
+    let timed_out = ended.is_err();
+    let overdue =
+        watchdog.is_some() && matches!(ended, Ok(Ok(status)) if status.signal() == Some(Signal::KILL.as_raw()));
     if timed_out {
         let _ = child.kill().await;
     }
@@ -77,6 +99,7 @@ pub async fn run<const N: usize>(
     let replies = request::replies(requests, &stdout, &stderr);
     crate::metrics::bmc_request(crate::metrics::Protocol::Ipmi, replies.is_some(), started.elapsed());
     replies.ok_or_else(|| match Error::of_session(&stderr, timed_out) {
+        _ if overdue => Error::Overdue,
         Error::Tool(said) => Error::Tool(text::without_secrets(&said, &[password])),
         error => error,
     })

@@ -1,5 +1,6 @@
 //! Two controllers, one Lease. `hack/bench failover` has the times.
 
+mod ipmi;
 mod replica;
 mod switch;
 mod takeovers;
