@@ -98,7 +98,12 @@ async fn image(
     let image = ticket.image.clone();
     let is_still_meant = move |current: &Ticket| current.image == image;
     match routes.boot.images().stream(id, from).await {
-        Ok(Some(extents)) => Ok(Body::from_stream(routes.while_allowed(host, ticket, is_still_meant, extents))),
+        Ok(Some(extents)) => {
+            if from > 0 {
+                tracing::info!(uid = %host.0, from, "resuming an image for an agent");
+            }
+            Ok(Body::from_stream(routes.while_allowed(host, ticket, is_still_meant, extents)))
+        }
         // The cache was lost in a restart or a takeover, and the host's pass is filling it again.
         Ok(None) => Err(StatusCode::SERVICE_UNAVAILABLE),
         Err(error) => {

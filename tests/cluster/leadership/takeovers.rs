@@ -1,8 +1,18 @@
 //! A leader that is killed, stopped or frozen in the middle of its work.
 
+use rackwright::lab::Event;
+
 use super::*;
 
 const PAUSED: &str = "baremetalhost.metal3.io/paused";
+
+/// A drive's serial for each time that the agent opened or erased it.
+fn touches(bmc: &Bmc) -> Vec<String> {
+    let serial = |event: Event| if let Event::DiskTouched { serial } = event { Some(serial) } else { None };
+    let mut serials: Vec<_> = bmc.server(0).journal().into_iter().filter_map(|entry| serial(entry.event)).collect();
+    serials.sort();
+    serials
+}
 
 #[tokio::test]
 async fn a_disk_write_through_the_standby_goes_on_when_the_leader_is_killed() {
@@ -34,7 +44,40 @@ async fn a_disk_write_through_the_standby_goes_on_when_the_leader_is_killed() {
     disk::assert_holds(&bmc.server(0).disk(0), &world.raw("disk.qcow2"));
     assert_eq!((boots(&bmc), boots(&whole)), (vec!["cd", "disk"], vec!["cd", "disk"]));
     assert!(!second.log().contains("giving the agent an order"));
+    assert_eq!(touches(&bmc), touches(&whole));
     assert_no_warning(&host).await;
+}
+
+#[tokio::test]
+async fn the_new_leader_sends_an_image_from_where_the_agent_had_got_to() {
+    let site = Site::new(World::stopped().await).await;
+    let world = &site.world;
+    // More than the agent and its socket can hold.
+    let (path, mut noise) = (world.dir.path().join("large.raw"), vec![0; 64 * disk::MIB as usize]);
+    disk::make_image(&path, "dos");
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    disk::write(&path, disk::IMAGE_MIB * disk::MIB, &noise);
+    let (first, leader) = site.replica("first", SHORT, false);
+    first.leads().await;
+    let (second, standby) = site.replica("second", LONG, false);
+    second.stands_by().await;
+    site.service.lead_to(leader.tls);
+
+    let bmc = world.server_with(1, |server| server.drives[0] = DriveSpec::new(Bus::Sata, 128, "ROOT")).await;
+    bmc.server(0).set_agent(AgentFault::StallsDisks);
+    let host = world.create("host", with(spec(&bmc), world.image("large.raw"))).await;
+    // By then it has the head of the image.
+    host.is_busy("Checking the disks").await;
+
+    drop(first);
+    site.service.lead_to(standby.tls);
+    second.leads().await;
+    bmc.server(0).set_agent(AgentFault::None);
+    host.reaches("provisioned").await;
+    let written = disk::read(&bmc.server(0).disk(0), disk::IMAGE_MIB * disk::MIB, noise.len() as u64);
+    assert!(written == noise, "the disk differs from the image");
+    let log = second.log();
+    assert!(log.contains("resuming an image") && !log.contains("giving the agent an order"));
 }
 
 #[tokio::test]
