@@ -211,9 +211,7 @@ impl<'a> Pass<'a> {
                 let find = async move { context.isos.mirror_for(&url).await };
                 self.seen.iso_mirror = Some(self.look("Looking for the ISO on its mirrors", find).await?);
             }
-            Need::Cached { id } => {
-                self.seen.cached = Some(context.boot.as_ref().is_some_and(|boot| boot.images().keep(&id)));
-            }
+            Need::Cached { id } => self.seen.cached = Some(images::is_served(&context, &self.host, &id)),
             Need::Image { image, digest } => {
                 let (state, news) = images::ask(&context, &self.host, &image, digest).await.ok_or(Halt::Outdated)?;
                 self.awaited_image = news;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Host, baseline, conditions, schedule::POLL, states::inspecting};
-use crate::api::{OperationalStatus, names};
+use crate::api::{OperationalStatus, State, names};
 
 /// A small fleet is no burst, and need not wait a whole poll.
 const SPACING: Duration = Duration::from_millis(100);
@@ -28,6 +28,7 @@ impl Host {
             || record.reset.is_some()
             || record.firmware.is_at_work();
         let ordered = inspecting::is_requested(self)
+            || (*self.state() == State::Available && self.spec.online && self.spec.wants_provisioning())
             || self.annotations.keys().any(|name| ORDERS.iter().any(|order| name.starts_with(order)));
         settled
             && self.state().is_stable()
