@@ -16,14 +16,28 @@ tests:
       - {series: 'rackwright_state_longest_stay_seconds{state="provisioned"}', values: 90000+60x60}
       - {series: 'rackwright_state_longest_stay_seconds{state="externally provisioned"}', values: 90000+60x60}
       - {series: 'rackwright_state_longest_stay_seconds{state="provisioning"}', values: 0+60x60}
-      - {series: metal3_reconcile_error_total, values: 0+1x60}
+      - {series: 'metal3_reconcile_error_total{job="rackwright-metrics"}', values: 0+1x60}
       - {series: 'controller_runtime_reconcile_total{job="rackwright-metrics"}', values: 0+100x60}
-      - {series: metal3_delete_without_deprovisioning_total, values: 3x60}
-      - {series: metal3_delete_without_powering_off_total, values: 0x60}
+      - {series: 'metal3_delete_without_deprovisioning_total{job="rackwright-metrics"}', values: 3x60}
+      - {series: 'metal3_delete_without_powering_off_total{job="rackwright-metrics"}', values: 0x60}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="redfish",result="answered"}', values: 0+98x60}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="redfish",result="failed"}', values: 0+2x60}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="ipmi",result="failed"}', values: 0x60}
       - {series: rackwright_image_cache_full_total, values: 2x60}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: the troubles of a Metal3 beside us raise nothing
+    interval: 1m
+    input_series:
+      - {series: 'rackwright_hosts{state="available",error_type="none"}', values: 9x60}
+      - {series: 'controller_runtime_reconcile_total{job="rackwright-metrics"}', values: 0+100x60}
+      - {series: 'metal3_reconcile_error_total{job="rackwright-metrics"}', values: 0x60}
+      - {series: 'metal3_delete_without_deprovisioning_total{job="rackwright-metrics"}', values: 0x60}
+      - {series: 'metal3_delete_without_powering_off_total{job="rackwright-metrics"}', values: 0x60}
+      - {series: 'metal3_reconcile_error_total{job="another"}', values: 0+50x60}
+      - {series: 'metal3_delete_without_deprovisioning_total{job="another"}', values: 0+1x60}
+      - {series: 'metal3_delete_without_powering_off_total{job="another"}', values: 0+1x60}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
 
@@ -65,11 +79,11 @@ tests:
       - {series: 'rackwright_leader{pod="b"}', values: 1x30}
       - {series: rackwright_hosts_in_conflict, values: 1x30}
       - {series: 'rackwright_state_longest_stay_seconds{state="deprovisioning"}', values: 10000+60x30}
-      - {series: metal3_reconcile_error_total, values: 0+20x30}
+      - {series: 'metal3_reconcile_error_total{job="rackwright-metrics"}', values: 0+20x30}
       - {series: 'controller_runtime_reconcile_total{job="rackwright-metrics"}', values: 0+100x30}
       - {series: 'controller_runtime_reconcile_total{job="another"}', values: 0+9000x30}
-      - {series: metal3_delete_without_deprovisioning_total, values: 0x30}
-      - {series: metal3_delete_without_powering_off_total, values: 0x10 1x20}
+      - {series: 'metal3_delete_without_deprovisioning_total{job="rackwright-metrics"}', values: 0x30}
+      - {series: 'metal3_delete_without_powering_off_total{job="rackwright-metrics"}', values: 0x10 1x20}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="redfish",result="answered"}', values: 0+900x30}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="ipmi",result="answered"}', values: 0+6x30}
       - {series: 'rackwright_bmc_request_duration_seconds_count{protocol="ipmi",result="failed"}', values: 0+4x30}

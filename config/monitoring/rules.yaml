@@ -28,7 +28,7 @@ spec:
             summary: "The replica {{ $labels.pod }} cannot be scraped."
         - alert: RackwrightPassesFailing
           expr: >-
-            sum(rate(metal3_reconcile_error_total[10m]))
+            sum(rate(metal3_reconcile_error_total{job="rackwright-metrics"}[10m]))
             / sum(rate(controller_runtime_reconcile_total{job="rackwright-metrics"}[10m])) > 0.1
           for: 15m
           labels: {severity: warning}
@@ -56,8 +56,8 @@ spec:
             summary: "A host has been {{ $labels.state }} for over three hours. Its condition Progressing says why."
         - alert: RackwrightDeletedWithoutCleanup
           expr: >-
-            sum(increase(metal3_delete_without_deprovisioning_total[1h]))
-            + sum(increase(metal3_delete_without_powering_off_total[1h])) > 0
+            sum(increase(metal3_delete_without_deprovisioning_total{job="rackwright-metrics"}[1h]))
+            + sum(increase(metal3_delete_without_powering_off_total{job="rackwright-metrics"}[1h])) > 0
           labels: {severity: warning}
           annotations:
             summary: A deleted host's server may still be running. The event DeletedWithoutCleanup names it.
