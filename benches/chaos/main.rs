@@ -80,8 +80,8 @@ async fn main() -> ExitCode {
 }
 
 fn conclude(run: &Run, deployment: &Deployment, stories: &[Story], copies: usize) -> Table {
-    // A 410 travels inside a watch that has answered 200, so no metric shows it. These are the API server's words.
-    run.struck(Trouble::ExpiredWatch, deployment.logged("too old resource version"));
+    // A 410 travels inside a watch that has answered 200, so no metric shows it.
+    run.struck(Trouble::ExpiredWatch, deployment.logged("the watch of hosts has expired"));
     let breaches: Vec<_> = stories.iter().map(judge::judge).collect();
     for (number, (story, breaches)) in (1..).zip(stories.iter().zip(&breaches)) {
         let path = run.logs().join(format!("server-{number}.txt"));
