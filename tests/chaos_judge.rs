@@ -101,7 +101,9 @@ impl Teller {
     }
 
     fn rest(mut self) -> Self {
-        self.story.spells.last_mut().unwrap().ending = Some(self.story.last_look.clone());
+        let (role, look) = (self.story.role, self.story.last_look.clone());
+        let spell = self.story.spells.last_mut().unwrap();
+        spell.ending = claims_arrival(role, spell.steps.last().unwrap(), &look).then_some(look);
         self
     }
 
@@ -227,4 +229,17 @@ fn the_server_must_be_what_the_status_says() {
     available.clone().look(|look| look.sight.cd = Some(System::Iso(Image::LiveIso))).is(&[FalseStatus]);
     available.clone().order(Order::Delete).is(&[FalseStatus]);
     available.order(Order::Delete).fails().is(&[]);
+}
+
+#[test]
+fn a_status_that_runs_ahead_is_false_though_the_server_catches_up() {
+    let caught_up = |teller: Teller| teller.order(Order::Power(true)).start(System::Disk).rest();
+    let installed = Teller::installed(Role::NeverCleans);
+    caught_up(installed.clone().order(Order::Power(false)).rest()).is(&[FalseStatus]);
+    let unwritten = Teller::installing(Role::NeverCleans).start(System::Disk).rest();
+    unwritten.look(|look| look.sight.drives[0] = Content::Image(Image::Disk)).is(&[FalseStatus]);
+
+    let switched_on = installed.order(Order::Power(false)).stop().rest().order(Order::Power(true));
+    switched_on.clone().rest().look(|look| look.sight.power = PowerState::On).is(&[FalseStatus]);
+    switched_on.look(|look| look.sight.power = PowerState::PoweringOn).rest().start(System::Disk).rest().is(&[]);
 }

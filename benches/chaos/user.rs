@@ -203,7 +203,7 @@ impl<'a> User<'a> {
                 self.holder.as_ref().unwrap().amend(json!({})).await;
             } else if judge::shows_as_asked(self.role, &step, Some(&status)) {
                 let look = self.look(Some((status, error)));
-                if judge::has_arrived(self.role, &step, &look) {
+                if judge::claims_arrival(self.role, &step, &look) {
                     self.spells.last_mut().unwrap().ending = Some(look);
                     return;
                 }

@@ -4,8 +4,11 @@ use rackwright::lab::PowerState;
 
 use super::{Content, Image, Look, Order, Role, Sight, Status, Step, System};
 
-pub fn has_arrived(role: Role, step: &Step, look: &Look) -> bool {
-    look.error.is_none() && shows_as_asked(role, step, look.status.as_ref()) && contradiction(role, look).is_none()
+/// Whether `look` ends the order. It does not wait for the server to agree, or a status that ran ahead would pass.
+pub fn claims_arrival(role: Role, step: &Step, look: &Look) -> bool {
+    // A server counts as on from the moment that it begins to start.
+    let starting = step.after().online && look.sight.power == PowerState::PoweringOn;
+    !starting && look.error.is_none() && shows_as_asked(role, step, look.status.as_ref())
 }
 
 pub fn shows_as_asked(role: Role, step: &Step, status: Option<&Status>) -> bool {

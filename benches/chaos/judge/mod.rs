@@ -8,7 +8,7 @@ mod story;
 
 use std::time::Instant;
 
-pub use ending::{has_arrived, left_running, shows_as_asked};
+pub use ending::{claims_arrival, left_running, shows_as_asked};
 use rackwright::lab::{Entry, Event};
 pub use story::*;
 
