@@ -164,6 +164,29 @@ fn a_drive_is_touched_only_under_an_order_that_covers_it() {
 }
 
 #[test]
+fn an_order_cleans_once_and_writes_once() {
+    let (image, other) = (Content::Image(Image::Disk), Content::Image(Image::OtherDisk));
+    let clean = |teller: Teller| teller.touch(0, Content::Other).touch(1, Content::Other);
+    let written = clean(Teller::installing(Role::Worker)).touch(0, image);
+    written.clone().start(System::Disk).is(&[]);
+    written.clone().touch(0, image).start(System::Disk).is(&[UnorderedErase]);
+    written.clone().touch(1, Content::Other).start(System::Disk).is(&[UnorderedErase]);
+    Teller::installing(Role::NeverCleans).touch(0, image).touch(0, image).start(System::Disk).is(&[UnorderedErase]);
+
+    let overtaken = written.order(Order::Provision(Image::OtherDisk));
+    clean(overtaken).touch(0, other).start(System::Disk).is(&[]);
+
+    // `installed` has left its cleaning unused, and that is not carried over.
+    let installed = Teller::installed(Role::Worker);
+    let removed = clean(installed.clone().order(Order::Deprovision).start(System::Agent));
+    removed.clone().is(&[]);
+    clean(removed).is(&[UnorderedErase]);
+    let replaced = clean(installed.order(Order::Provision(Image::OtherDisk)).start(System::Agent));
+    replaced.clone().touch(0, other).start(System::Disk).is(&[]);
+    clean(replaced).touch(0, other).start(System::Disk).is(&[UnorderedErase]);
+}
+
+#[test]
 fn each_start_needs_an_order_of_its_own() {
     let installed = Teller::installed(Role::Worker);
     installed.clone().stop().start(System::Disk).is(&[ExtraReboot]);

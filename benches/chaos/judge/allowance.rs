@@ -21,10 +21,15 @@ pub fn starts(role: Role, step: &Step, running: Option<System>) -> Vec<System> {
     (agent && running != Some(System::Agent)).then_some(System::Agent).into_iter().chain(then).collect()
 }
 
-pub fn may_touch(role: Role, step: &Step, drive: &str) -> bool {
+/// A drive is listed once for each time that it may be opened: to be cleaned, and to be written.
+///
+/// No fault earns another. The agent keeps its job and its open drives while the controller or the BMC is away.
+pub fn openings(role: Role, step: &Step) -> Vec<&'static str> {
     let installs = installs_a_disk_image(step);
-    (installs && drive == DRIVES[0])
-        || ((installs || removes_a_disk_image(step)) && role.cleaned_drives().contains(&drive))
+    // The cleaning that removes one image does for the next as well.
+    let mut drives = if installs || removes_a_disk_image(step) { role.cleaned_drives().to_vec() } else { Vec::new() };
+    drives.extend(installs.then_some(DRIVES[0]));
+    drives
 }
 
 fn installs_a_disk_image(step: &Step) -> bool {

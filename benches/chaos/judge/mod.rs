@@ -57,17 +57,25 @@ fn second_holders(story: &Story) -> Vec<Breach> {
 }
 
 fn unordered_erases(story: &Story) -> Vec<Breach> {
-    let mut breaches = Vec::new();
+    let (mut breaches, mut allowed) = (Vec::new(), Vec::<(&Spell, Instant, &str)>::new());
+    for spell in &story.spells {
+        for step in &spell.steps {
+            allowed.extend(allowance::openings(story.role, step).into_iter().map(|drive| (spell, step.at, drive)));
+        }
+    }
     for Entry { at, event } in &story.journal {
         let Event::DiskTouched { serial } = event else { continue };
-        let mut open = story.spells.iter().filter(|spell| spell.spans(*at)).flat_map(|spell| &spell.steps);
-        if !open.any(|step| step.at <= *at && allowance::may_touch(story.role, step, serial)) {
-            breaches.push(Kind::UnorderedErase.at(*at, format!("the agent opened {serial}")));
+        match allowed
+            .iter()
+            .position(|&(spell, since, drive)| spell.spans(*at) && since <= *at && drive == serial.as_str())
+        {
+            Some(place) => _ = allowed.remove(place),
+            None => breaches.push(Kind::UnorderedErase.at(*at, format!("the agent opened {serial} once too often"))),
         }
     }
     for (drive, content) in DRIVES.iter().zip(story.last_look.sight.drives) {
         let mut steps = story.spells.iter().flat_map(|spell| &spell.steps);
-        if content != Content::Data && !steps.any(|step| allowance::may_touch(story.role, step, drive)) {
+        if content != Content::Data && !steps.any(|step| allowance::openings(story.role, step).contains(drive)) {
             breaches.push(Kind::UnorderedErase.at(story.last_look.at, format!("{drive} has lost its data")));
         }
     }
