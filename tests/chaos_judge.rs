@@ -25,7 +25,7 @@ impl Teller {
         let power = if role == Role::Adopted { PowerState::On } else { PowerState::Off };
         let sight = Sight { power, last_booted: System::Disk, cd: None, drives: [Content::Data; 2] };
         let last_look = Look { at: Instant::now(), status: None, error: None, sight };
-        let tenures = vec![Tenure { user: "holder".into(), from: last_look.at, until: None }];
+        let tenures = vec![Tenure { user: "holder".into(), from: last_look.at, until: None, inheritance: None }];
         let story = Story { role, tenures, spells: Vec::new(), journal: Vec::new(), last_look, copy_says: None };
         Self { story, wish: Wish::default() }.order(Order::Enrol(wish))
     }
@@ -107,6 +107,25 @@ impl Teller {
         self
     }
 
+    /// The holder has gone, and its copy asks for an idle server that is on.
+    fn inherit(mut self, parting_error: Option<&str>) -> Self {
+        let from = self.tick();
+        let inheritance = Some(Inheritance { parting_error: parting_error.map(String::from), edited: None });
+        self.story.tenures[0].until = Some(from);
+        self.story.tenures.push(Tenure { user: "heir".into(), from, until: None, inheritance });
+        self.order(Order::Enrol(ONLINE))
+    }
+
+    fn edit(mut self) -> Self {
+        let at = self.tick();
+        self.story.tenures[1].inheritance.as_mut().unwrap().edited = Some(at);
+        self
+    }
+
+    fn take_over(self) -> Self {
+        self.write("heir").start(System::Agent).rest()
+    }
+
     fn fails(self) -> Self {
         self.look(|look| look.error = Some("the BMC does not answer".into()))
     }
@@ -137,7 +156,7 @@ fn only_the_holder_may_write() {
 
     let mut handed_over = held.clone();
     let from = handed_over.tick() + Duration::from_secs(2);
-    handed_over.story.tenures.push(Tenure { user: "heir".into(), from, until: None });
+    handed_over.story.tenures.push(Tenure { user: "heir".into(), from, until: None, inheritance: None });
     handed_over.clone().write("holder").write("heir").is(&[]);
     handed_over.clone().write("heir").is(&[SecondHolder]);
     handed_over.write("holder").write("heir").write("holder").is(&[SecondHolder]);
@@ -145,6 +164,34 @@ fn only_the_holder_may_write() {
     let mut gone = held;
     gone.story.tenures[0].until = Some(gone.tick());
     gone.write("holder").is(&[SecondHolder]);
+}
+
+#[test]
+fn an_heir_waits_for_an_edit_if_and_only_if_a_system_was_left_behind() {
+    let live = Teller::available(Role::Worker).order(Order::Provision(Image::LiveIso));
+    let deleted = live.start(System::Iso(Image::LiveIso)).rest().order(Order::Delete);
+
+    let abandoned = deleted.clone().inherit(None);
+    abandoned.clone().edit().take_over().is(&[]);
+    abandoned.clone().take_over().is(&[SecondHolder]);
+    abandoned.write("heir").edit().take_over().is(&[SecondHolder]);
+    Teller::installed(Role::NeverCleans).order(Order::Delete).inherit(None).take_over().is(&[SecondHolder]);
+    let idle = Teller::available(Role::Worker).order(Order::Power(false)).stop().rest();
+    let idle = idle.order(Order::Power(true)).start(System::Disk).rest();
+    idle.order(Order::Delete).inherit(None).take_over().is(&[]);
+
+    let stopped = deleted.stop();
+    stopped.clone().inherit(None).take_over().is(&[]);
+    for (said, verdict) in [
+        (None, &[NeedlessRefusal][..]),
+        (Some("deletion waits to power off the server"), &[NeedlessRefusal]),
+        (Some("deletion waits to deprovision the server"), &[]),
+    ] {
+        stopped.clone().inherit(said).edit().take_over().is(verdict);
+    }
+    for says in [CONFLICT, UNTIL_EDITED] {
+        stopped.clone().inherit(None).look(|look| look.error = Some(says.into())).is(&[NeedlessRefusal]);
+    }
 }
 
 #[test]

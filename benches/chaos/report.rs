@@ -9,8 +9,9 @@ use crate::{
     run::clock,
 };
 
-const BREACHES: [(Kind, &str); 5] = [
+const BREACHES: [(Kind, &str); 6] = [
     (Kind::SecondHolder, "Writes by a second holder"),
+    (Kind::NeedlessRefusal, "Needless refusals"),
     (Kind::UnorderedErase, "Unordered erases"),
     (Kind::ExtraReboot, "Extra reboots"),
     (Kind::Silent, "Hosts that are not as asked and do not say why"),
@@ -50,6 +51,9 @@ impl Table {
         let listed = counts.map(|(name, count)| format!("{name} {count}")).join(", ");
         self.demand("Orders carried out", listed, counts.iter().all(|(_, count)| *count > 0));
         self.note("Orders overtaken by the next", spells.map(|spell| spell.steps.len() - 1).sum::<usize>());
+        let heirs = stories.iter().flat_map(|story| &story.tenures).filter_map(|tenure| tenure.inheritance.as_ref());
+        self.note("Copies that outlived their holder", heirs.clone().count());
+        self.note("Of those, edited because they stayed refused", heirs.filter(|heir| heir.edited.is_some()).count());
 
         let count = |wanted: fn(&Event) -> bool| {
             stories.iter().flat_map(|story| &story.journal).filter(|entry| wanted(&entry.event)).count()
@@ -116,6 +120,8 @@ pub fn write_evidence(path: &Path, story: &Story, breaches: &[Breach]) {
     let steps = story.spells.iter().flat_map(|spell| &spell.steps);
     let looks = story.spells.iter().filter_map(|spell| spell.ending.as_ref()).chain([&story.last_look]);
     let mut lines: Vec<_> = steps.map(|step| (step.at, format!("ORDER {:?}", step.order))).collect();
+    let edits = story.tenures.iter().filter_map(|tenure| Some((tenure.inheritance.as_ref()?.edited?, &tenure.user)));
+    lines.extend(edits.map(|(at, user)| (at, format!("EDIT {user}, which stayed refused"))));
     lines.extend(story.journal.iter().map(|entry| (entry.at, format!("  {:?}", entry.event))));
     lines.extend(looks.map(|look| (look.at, format!("SEEN {:?} {:?} {:?}", look.status, look.error, look.sight))));
     lines.extend(breaches.iter().map(|breach| (breach.at, format!("BREACH {:?}: {}", breach.kind, breach.what))));

@@ -1,6 +1,6 @@
 //! One server's user, who gives orders while the faults last and notes them for the judge.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use tokio::{join, time::sleep};
@@ -8,12 +8,15 @@ use tokio::{join, time::sleep};
 use crate::{
     faults::bmc::Gremlin,
     host::{Handle, INSPECT, POLL, REBOOT},
-    judge::{self, Look, Order, Role, Spell, Status, Step, Story, Tenure, Wish},
+    judge::{self, CONFLICT, Inheritance, Look, Order, Role, Spell, Status, Step, Story, Tenure, UNTIL_EDITED, Wish},
     rack::Catalogue,
     run::{Run, seconds},
     support::{Bmc, Value, by_name, json, mac, with},
     whims::{self, Spelling},
 };
+
+/// An heir may write from when its holder was last seen, so that moment is kept close to the holder's end.
+const HANDOVER_POLL: Duration = Duration::from_millis(200);
 
 /// What all users share.
 #[derive(Clone, Copy)]
@@ -34,7 +37,7 @@ pub struct User<'a> {
     hosts_made: usize,
     pub copies_made: usize,
     wish: Wish,
-    /// What the holder last showed while it was being deleted.
+    /// The last error that the holder showed while it was being deleted.
     parting_error: Option<String>,
     tenures: Vec<Tenure>,
     spells: Vec<Spell>,
@@ -99,17 +102,16 @@ impl<'a> User<'a> {
     }
 
     async fn give(&mut self, order: Order) -> Step {
-        // A copy that outlives its holder takes the server over, and would rightly erase it.
-        let may_inherit = |spelling| self.role == Role::Worker && spelling != Spelling::MacOnly;
         if order == Order::Delete
-            && let Some((copy, ..)) = self.copy.take_if(|(_, spelling, _)| !may_inherit(*spelling))
+            && !self.has_an_heir().await
+            && let Some((copy, ..)) = self.copy.take()
         {
             copy.remove(self.site.run).await;
         }
         let step = self.note(Instant::now(), order);
         let Some(holder) = &self.holder else {
             let holder = self.create(Spelling::Plain, self.role, self.wish).await;
-            self.install(holder, step.at);
+            self.install(holder, step.at, None);
             return step;
         };
         let annotation = |key: &str, value: &str| json!({ "metadata": { "annotations": { key: value } } });
@@ -124,6 +126,15 @@ impl<'a> User<'a> {
         step
     }
 
+    /// A copy that outlives its holder takes the server over, and would rightly erase it. One that has yet to be
+    /// refused may count as a new host, which need not wait for an edit.
+    async fn has_an_heir(&self) -> bool {
+        let Some((copy, spelling, _)) = &self.copy else { return false };
+        self.role == Role::Worker
+            && *spelling != Spelling::MacOnly
+            && copy.read().await.and_then(|(_, error)| error).is_some_and(|error| error.contains(CONFLICT))
+    }
+
     fn note(&mut self, at: Instant, order: Order) -> Step {
         let step = Step { at, before: self.wish, order };
         self.wish = step.after();
@@ -131,8 +142,8 @@ impl<'a> User<'a> {
         step
     }
 
-    fn install(&mut self, holder: Handle, from: Instant) {
-        self.tenures.push(Tenure { user: holder.name.clone(), from, until: None });
+    fn install(&mut self, holder: Handle, from: Instant, inheritance: Option<Inheritance>) {
+        self.tenures.push(Tenure { user: holder.name.clone(), from, until: None, inheritance });
         (self.holder, self.parting_error) = (Some(holder), None);
     }
 
@@ -179,11 +190,13 @@ impl<'a> User<'a> {
         loop {
             let asked = Instant::now();
             let Some((_, error)) = self.read().await else { break };
-            (last_there, self.parting_error) = (asked, error);
+            last_there = asked;
+            // A deletion that has given up may show no error while it waits for a copy.
+            self.parting_error = error.or(self.parting_error.take());
             if self.site.run.is_overdue() {
                 return None;
             }
-            sleep(POLL).await;
+            sleep(if self.copy.is_some() { HANDOVER_POLL } else { POLL }).await;
         }
         self.holder = None;
         self.tenures.last_mut().unwrap().until = Some(Instant::now());
@@ -191,7 +204,8 @@ impl<'a> User<'a> {
             self.spells.last_mut().unwrap().ending = Some(self.look(None));
             return None;
         };
-        self.install(heir, last_there);
+        let inheritance = Inheritance { parting_error: self.parting_error.take(), edited: None };
+        self.install(heir, last_there, Some(inheritance));
         Some(self.note(last_there, Order::Enrol(wish)))
     }
 
@@ -199,8 +213,8 @@ impl<'a> User<'a> {
         while !self.site.run.is_overdue() {
             sleep(POLL).await;
             let Some((status, error)) = self.read().await else { continue };
-            if error.as_ref().is_some_and(|error| error.contains("stays refused until edited")) {
-                self.holder.as_ref().unwrap().amend(json!({})).await;
+            if error.as_ref().is_some_and(|error| error.contains(UNTIL_EDITED)) {
+                self.edit_the_heir().await;
             } else if judge::shows_as_asked(self.role, &step, Some(&status)) {
                 let look = self.look(Some((status, error)));
                 if judge::claims_arrival(self.role, &step, &look) {
@@ -208,6 +222,15 @@ impl<'a> User<'a> {
                     return;
                 }
             }
+        }
+    }
+
+    /// Only an heir, and only once. The judge decides whether it was right to ask.
+    async fn edit_the_heir(&mut self) {
+        let inheritance = self.tenures.last_mut().unwrap().inheritance.as_mut();
+        if let Some(inheritance) = inheritance.filter(|inheritance| inheritance.edited.is_none()) {
+            inheritance.edited = Some(Instant::now());
+            self.holder.as_ref().unwrap().amend(json!({})).await;
         }
     }
 

@@ -4,11 +4,13 @@
 
 mod allowance;
 mod ending;
+mod heirs;
 mod story;
 
 use std::time::Instant;
 
 pub use ending::{claims_arrival, left_running, shows_as_asked};
+pub use heirs::{CONFLICT, UNTIL_EDITED};
 use rackwright::lab::{Entry, Event};
 pub use story::*;
 
@@ -18,6 +20,7 @@ const ATTEMPTS: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     SecondHolder,
+    NeedlessRefusal,
     UnorderedErase,
     ExtraReboot,
     Silent,
@@ -38,7 +41,10 @@ impl Kind {
 }
 
 pub fn judge(story: &Story) -> Vec<Breach> {
-    [second_holders, unordered_erases, extra_reboots, bad_endings].iter().flat_map(|rule| rule(story)).collect()
+    [second_holders, heirs::bad_handovers, unordered_erases, extra_reboots, bad_endings]
+        .iter()
+        .flat_map(|rule| rule(story))
+        .collect()
 }
 
 fn second_holders(story: &Story) -> Vec<Breach> {
@@ -142,7 +148,7 @@ fn bad_endings(story: &Story) -> Vec<Breach> {
     if last.error.is_none() && step.is_some_and(|step| !shows_as_asked(story.role, step, last.status.as_ref())) {
         breaches.push(Kind::Silent.at(last.at, "the host is not as asked, and shows no error"));
     }
-    if story.copy_says.as_ref().is_some_and(|message| !message.contains("conflicts with existing node")) {
+    if story.copy_says.as_ref().is_some_and(|message| !message.contains(CONFLICT)) {
         breaches.push(Kind::Silent.at(last.at, "a copy does not name its conflict"));
     }
     breaches

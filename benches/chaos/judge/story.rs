@@ -190,6 +190,16 @@ pub struct Tenure {
     pub user: String,
     pub from: Instant,
     pub until: Option<Instant>,
+    /// For a refused copy that outlived its holder.
+    pub inheritance: Option<Inheritance>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inheritance {
+    /// The last error that the old holder showed while it was being deleted.
+    pub parting_error: Option<String>,
+    /// From before the user's edit went out, if the heir asked for one.
+    pub edited: Option<Instant>,
 }
 
 #[derive(Clone, Debug)]
