@@ -25,7 +25,7 @@ impl Teller {
         let power = if role == Role::Adopted { PowerState::On } else { PowerState::Off };
         let sight = Sight { power, last_booted: System::Disk, cd: None, drives: [Content::Data; 2] };
         let last_look = Look { at: Instant::now(), status: None, error: None, sight };
-        let tenures = vec![Tenure { user: "holder".into(), from: last_look.at, until: None }];
+        let tenures = vec![Tenure { user: "holder".into(), from: last_look.at, until: None, inheritance: None }];
         let story = Story { role, tenures, spells: Vec::new(), journal: Vec::new(), last_look, copy_says: None };
         Self { story, wish: Wish::default() }.order(Order::Enrol(wish))
     }
@@ -101,8 +101,29 @@ impl Teller {
     }
 
     fn rest(mut self) -> Self {
-        self.story.spells.last_mut().unwrap().ending = Some(self.story.last_look.clone());
+        let (role, look) = (self.story.role, self.story.last_look.clone());
+        let spell = self.story.spells.last_mut().unwrap();
+        spell.ending = claims_arrival(role, spell.steps.last().unwrap(), &look).then_some(look);
         self
+    }
+
+    /// The holder has gone, and its copy asks for an idle server that is on.
+    fn inherit(mut self, parting_error: Option<&str>) -> Self {
+        let from = self.tick();
+        let inheritance = Some(Inheritance { parting_error: parting_error.map(String::from), edited: None });
+        self.story.tenures[0].until = Some(from);
+        self.story.tenures.push(Tenure { user: "heir".into(), from, until: None, inheritance });
+        self.order(Order::Enrol(ONLINE))
+    }
+
+    fn edit(mut self) -> Self {
+        let at = self.tick();
+        self.story.tenures[1].inheritance.as_mut().unwrap().edited = Some(at);
+        self
+    }
+
+    fn take_over(self) -> Self {
+        self.write("heir").start(System::Agent).rest()
     }
 
     fn fails(self) -> Self {
@@ -135,7 +156,7 @@ fn only_the_holder_may_write() {
 
     let mut handed_over = held.clone();
     let from = handed_over.tick() + Duration::from_secs(2);
-    handed_over.story.tenures.push(Tenure { user: "heir".into(), from, until: None });
+    handed_over.story.tenures.push(Tenure { user: "heir".into(), from, until: None, inheritance: None });
     handed_over.clone().write("holder").write("heir").is(&[]);
     handed_over.clone().write("heir").is(&[SecondHolder]);
     handed_over.write("holder").write("heir").write("holder").is(&[SecondHolder]);
@@ -143,6 +164,34 @@ fn only_the_holder_may_write() {
     let mut gone = held;
     gone.story.tenures[0].until = Some(gone.tick());
     gone.write("holder").is(&[SecondHolder]);
+}
+
+#[test]
+fn an_heir_waits_for_an_edit_if_and_only_if_a_system_was_left_behind() {
+    let live = Teller::available(Role::Worker).order(Order::Provision(Image::LiveIso));
+    let deleted = live.start(System::Iso(Image::LiveIso)).rest().order(Order::Delete);
+
+    let abandoned = deleted.clone().inherit(None);
+    abandoned.clone().edit().take_over().is(&[]);
+    abandoned.clone().take_over().is(&[SecondHolder]);
+    abandoned.write("heir").edit().take_over().is(&[SecondHolder]);
+    Teller::installed(Role::NeverCleans).order(Order::Delete).inherit(None).take_over().is(&[SecondHolder]);
+    let idle = Teller::available(Role::Worker).order(Order::Power(false)).stop().rest();
+    let idle = idle.order(Order::Power(true)).start(System::Disk).rest();
+    idle.order(Order::Delete).inherit(None).take_over().is(&[]);
+
+    let stopped = deleted.stop();
+    stopped.clone().inherit(None).take_over().is(&[]);
+    for (said, verdict) in [
+        (None, &[NeedlessRefusal][..]),
+        (Some("deletion waits to power off the server"), &[NeedlessRefusal]),
+        (Some("deletion waits to deprovision the server"), &[]),
+    ] {
+        stopped.clone().inherit(said).edit().take_over().is(verdict);
+    }
+    for says in [CONFLICT, UNTIL_EDITED] {
+        stopped.clone().inherit(None).look(|look| look.error = Some(says.into())).is(&[NeedlessRefusal]);
+    }
 }
 
 #[test]
@@ -159,6 +208,29 @@ fn a_drive_is_touched_only_under_an_order_that_covers_it() {
     let inspected = Teller::available(Role::Worker).order(Order::Inspect).touch(0, image);
     inspected.order(Order::Provision(Image::Disk)).start(System::Disk).is(&[UnorderedErase]);
     Teller::available(Role::LiveOnly).look(|look| look.sight.drives[1] = Content::Other).is(&[UnorderedErase]);
+}
+
+#[test]
+fn an_order_cleans_once_and_writes_once() {
+    let (image, other) = (Content::Image(Image::Disk), Content::Image(Image::OtherDisk));
+    let clean = |teller: Teller| teller.touch(0, Content::Other).touch(1, Content::Other);
+    let written = clean(Teller::installing(Role::Worker)).touch(0, image);
+    written.clone().start(System::Disk).is(&[]);
+    written.clone().touch(0, image).start(System::Disk).is(&[UnorderedErase]);
+    written.clone().touch(1, Content::Other).start(System::Disk).is(&[UnorderedErase]);
+    Teller::installing(Role::NeverCleans).touch(0, image).touch(0, image).start(System::Disk).is(&[UnorderedErase]);
+
+    let overtaken = written.order(Order::Provision(Image::OtherDisk));
+    clean(overtaken).touch(0, other).start(System::Disk).is(&[]);
+
+    // `installed` has left its cleaning unused, and that is not carried over.
+    let installed = Teller::installed(Role::Worker);
+    let removed = clean(installed.clone().order(Order::Deprovision).start(System::Agent));
+    removed.clone().is(&[]);
+    clean(removed).is(&[UnorderedErase]);
+    let replaced = clean(installed.order(Order::Provision(Image::OtherDisk)).start(System::Agent));
+    replaced.clone().touch(0, other).start(System::Disk).is(&[]);
+    clean(replaced).touch(0, other).start(System::Disk).is(&[UnorderedErase]);
 }
 
 #[test]
@@ -227,4 +299,17 @@ fn the_server_must_be_what_the_status_says() {
     available.clone().look(|look| look.sight.cd = Some(System::Iso(Image::LiveIso))).is(&[FalseStatus]);
     available.clone().order(Order::Delete).is(&[FalseStatus]);
     available.order(Order::Delete).fails().is(&[]);
+}
+
+#[test]
+fn a_status_that_runs_ahead_is_false_though_the_server_catches_up() {
+    let caught_up = |teller: Teller| teller.order(Order::Power(true)).start(System::Disk).rest();
+    let installed = Teller::installed(Role::NeverCleans);
+    caught_up(installed.clone().order(Order::Power(false)).rest()).is(&[FalseStatus]);
+    let unwritten = Teller::installing(Role::NeverCleans).start(System::Disk).rest();
+    unwritten.look(|look| look.sight.drives[0] = Content::Image(Image::Disk)).is(&[FalseStatus]);
+
+    let switched_on = installed.order(Order::Power(false)).stop().rest().order(Order::Power(true));
+    switched_on.clone().rest().look(|look| look.sight.power = PowerState::On).is(&[FalseStatus]);
+    switched_on.look(|look| look.sight.power = PowerState::PoweringOn).rest().start(System::Disk).rest().is(&[]);
 }
