@@ -19,7 +19,6 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpStream;
 use tower::Layer;
 
-const MAX_HEAD_BYTES: usize = 64 << 10;
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 
@@ -27,13 +26,17 @@ const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy)]
 pub struct Callers {
     connections: u64,
+    /// Anybody can make each connection hold this much. hyper panics below 8 KiB.
+    head_bytes: usize,
     /// Also how long a connection may sit idle.
     head_patience: Duration,
 }
 
 impl Callers {
-    pub const MANY: Self = Self { connections: 16_384, head_patience: Duration::from_secs(120) };
-    pub const FEW: Self = Self { connections: 64, head_patience: Duration::from_secs(10) };
+    /// BMCs, firmware, agents and probes send a few short headers.
+    pub const MANY: Self = Self { connections: 16_384, head_bytes: 8 << 10, head_patience: Duration::from_secs(120) };
+    /// A bearer token may list all of its user's groups.
+    pub const FEW: Self = Self { connections: 64, head_bytes: 64 << 10, head_patience: Duration::from_secs(10) };
 }
 
 /// The soft limit is often 1,024, and each BMC that is being asked and each agent takes a descriptor.
@@ -57,7 +60,7 @@ pub async fn serve(
     };
     let mut server: Server<SocketAddr> = axum_server::from_tcp(listener)?.http1_only();
     server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(callers.head_patience);
-    server.http_builder().http1().max_buf_size(MAX_HEAD_BYTES);
+    server.http_builder().http1().max_buf_size(callers.head_bytes);
     match tls {
         Some(tls) => {
             let tls = RustlsAcceptor::new(tls).handshake_timeout(HANDSHAKE_PATIENCE);

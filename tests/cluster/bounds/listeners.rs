@@ -22,8 +22,8 @@ async fn exchange(address: SocketAddr, request: &[u8]) -> (String, TcpStream) {
 pub async fn slow_or_long(tls: SocketAddr, plain: SocketAddr) {
     eventually("the listeners", async || TcpStream::connect(plain).await.is_ok()).await;
     let head = |bytes: usize| format!("GET / HTTP/1.1\r\nHost: a\r\nPadding: {}", "x".repeat(bytes));
-    assert_eq!(exchange(plain, (head(60 << 10) + "\r\n\r\n").as_bytes()).await.0, "HTTP/1.1 404");
-    assert_eq!(exchange(plain, &head(64 << 10).as_bytes()[..64 << 10]).await.0, "HTTP/1.1 431");
+    assert_eq!(exchange(plain, (head(7 << 10) + "\r\n\r\n").as_bytes()).await.0, "HTTP/1.1 404");
+    assert_eq!(exchange(plain, &head(8 << 10).as_bytes()[..8 << 10]).await.0, "HTTP/1.1 431");
     assert_eq!(exchange(tls, b"\x16\x03\x01").await.0, "", "a handshake that never ends");
 }
 
