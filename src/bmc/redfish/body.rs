@@ -5,18 +5,33 @@ use std::{io::Read, time::Duration};
 use reqwest::Response;
 use serde_json::Value;
 
-use super::{Error, Result, allowance, reply::Reply};
+use super::{Error, Result, allowance, reply::Reply, transport::MAX_REPLY_MIB};
 use crate::intake::{Refusal, Room, weight};
 
-static ARRIVING: Room = Room::new(64 << 20);
+const MAX_REGISTRY_MIB: usize = 16;
+
+static REPLIES: Room = Room::new(64 << 20);
+static REGISTRIES: Room = Room::new(64 << 20);
+
+/// How large a reply may be, and the memory in which it arrives.
+#[derive(Clone, Copy)]
+pub enum Class {
+    Ordinary,
+    /// Large and slow, and asked of all new hosts at once: a few would leave other replies no room.
+    Registry,
+}
 
 /// `timeout` is that of the whole request.
-pub async fn read(mut response: Response, max_mib: usize, timeout: Duration) -> Result<Reply> {
+pub async fn read(mut response: Response, class: Class, timeout: Duration) -> Result<Reply> {
+    let (max_mib, room): (usize, &Room) = match class {
+        Class::Ordinary => (MAX_REPLY_MIB, &REPLIES),
+        Class::Registry => (MAX_REGISTRY_MIB, &REGISTRIES),
+    };
     let limit = max_mib << 20;
     let too_large = || Error::TooMuch(format!("a reply of more than {max_mib} MiB"));
     let (status, declared) = (response.status().as_u16(), response.content_length());
     let headers = std::mem::take(response.headers_mut());
-    let gathered = ARRIVING.gather(response.bytes_stream(), declared, limit, timeout / 2).await;
+    let gathered = room.gather(response.bytes_stream(), declared, limit, timeout / 2).await;
     let mut bytes = gathered.map_err(|refusal| match refusal {
         Refusal::TooLarge => too_large(),
         Refusal::Crowded => Error::Crowded,

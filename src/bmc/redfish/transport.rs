@@ -14,7 +14,11 @@ use serde_json::Value;
 use tokio::{net::TcpStream, sync::Semaphore, time::Instant};
 use url::Url;
 
-use super::{Error, Result, body, reply::Reply};
+use super::{
+    Error, Result,
+    body::{self, Class},
+    reply::Reply,
+};
 use crate::{egress::Renewing, gate, text};
 
 pub const TIMEOUT: Duration = Duration::from_secs(20);
@@ -41,7 +45,7 @@ pub struct Request<'a> {
     pub body: Option<&'a Value>,
     pub if_match: Option<&'a str>,
     pub timeout: Duration,
-    pub max_reply_mib: usize,
+    pub reply_class: Class,
     /// When the caller began to wait, queues included.
     asked_at: Instant,
     /// All writes are, but logging in and out.
@@ -57,7 +61,7 @@ impl<'a> Request<'a> {
             body,
             if_match: None,
             timeout: TIMEOUT,
-            max_reply_mib: MAX_REPLY_MIB,
+            reply_class: Class::Ordinary,
             asked_at: Instant::now(),
         }
     }
@@ -191,7 +195,7 @@ impl Transport {
             }
             result => result.map_err(failed)?,
         };
-        body::read(response, request.max_reply_mib, request.timeout).await
+        body::read(response, request.reply_class, request.timeout).await
     }
 
     async fn accepts_connections(&self) -> bool {

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     bmc::redfish::{
         Error, Redfish, Result,
+        body::Class,
         reply::{one_or_many, string, uri},
         transport::Request,
     },
@@ -19,7 +20,6 @@ use crate::{
     text,
 };
 
-const MAX_REGISTRY_MIB: usize = 16;
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ALLOWED: usize = 512;
 
@@ -29,7 +29,7 @@ impl Redfish {
         let Some(name) = name.filter(|name| !name.is_empty()) else { return Ok(BTreeMap::new()) };
         let Some(location) = self.locate_registry(&name).await? else { return Ok(BTreeMap::new()) };
         let mut request = Request::new(Method::GET, &location, None);
-        (request.max_reply_mib, request.timeout) = (MAX_REGISTRY_MIB, TIMEOUT);
+        (request.reply_class, request.timeout) = (Class::Registry, TIMEOUT);
         let reply = self.session.send(&request, &self.credentials).await?;
         if !reply.is_success() {
             let error = self.session.refusal(&reply, "GET", &location);
