@@ -48,9 +48,10 @@ pub async fn find(pass: &mut Pass<'_>, system: String) -> Result<Schema, Halt> {
 
     let rules = super::read(pass, Default::default(), |setup| Box::pin(async move { setup.bios_rules(&system).await }));
     // Without a registry, it is left to the BMC to refuse a wrong value.
-    let rules = match (rules.await?, known) {
-        (Err(_), Some(known)) => return Ok(known),
-        (rules, _) => rules.unwrap_or_default(),
+    let rules = match rules.await? {
+        Ok(rules) => rules,
+        // A blank schema would say that the BIOS has no rules, when they only could not be read this time.
+        Err(_) => return Ok(known.unwrap_or_else(|| Schema { spec: FirmwareSchemaSpec::default(), reference: None })),
     };
     let vendor = pass.host.status.hardware.as_ref().map(|hardware| hardware.system_vendor.clone()).unwrap_or_default();
     let entry = |name: String| {
