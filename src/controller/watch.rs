@@ -10,21 +10,32 @@ use kube::{
     runtime::watcher::{Config, Error, Event},
 };
 
-use super::{Context, attachments, custody, fleet::uid_of, secrets, worker};
+use super::{Context, Readiness, Stage, attachments, custody, fleet::uid_of, secrets, worker};
 use crate::{
     api::BareMetalHost,
     identity::{ObjectName, Uid},
     scope,
 };
 
-pub async fn hosts(context: &Arc<Context>) {
+const UNFINISHED: &str = "the hosts cannot all be listed again, so new hosts in every namespace wait";
+
+pub async fn hosts(context: &Arc<Context>, readiness: &Readiness) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
     let apis = context.scope.untyped_apis(&context.client, &ApiResource::erase::<BareMetalHost>(&()));
     let mut events = scope::watch(apis, Config::default());
     let (fleet, mut listed) = (&context.fleet, HashSet::new());
+    let mut is_relisting = false;
     while let Some(event) = events.next().await {
+        // A new host has no worker until the list is whole, and so cannot say in its status why it waits.
+        if is_relisting && event.as_ref().is_err_and(|error| !crate::kubernetes::has_expired(error)) {
+            tracing::warn!("{UNFINISHED}");
+            readiness.waits(Stage::Hosts, UNFINISHED);
+        }
         match event {
-            Ok(Event::Init) => listed.clear(),
+            Ok(Event::Init) => {
+                listed.clear();
+                is_relisting = fleet.is_listed();
+            }
             Ok(Event::InitApply(object)) => {
                 listed.insert(uid_of(&object));
                 let name = name_of(&object);
@@ -40,6 +51,8 @@ pub async fn hosts(context: &Arc<Context>) {
                 }
                 tracing::info!(hosts = listed.len(), namespaces = %context.scope, "listed all hosts");
                 fleet.mark_listed();
+                is_relisting = false;
+                readiness.passed(Stage::Hosts);
                 std::mem::take(&mut listed).iter().for_each(|uid| worker::ensure(context, uid));
             }
             Ok(Event::Apply(object)) => {

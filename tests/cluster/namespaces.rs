@@ -126,6 +126,48 @@ async fn roles_in_the_listed_namespaces_are_enough_and_nothing_is_decided_while_
 }
 
 #[tokio::test]
+async fn a_lost_role_that_keeps_new_hosts_waiting_shows_in_readiness_until_it_is_back() {
+    let mut world = World::stopped().await;
+    world.spoiled = true;
+    let [second, _] = neighbours(&world).await;
+    let first = world.namespace.clone();
+    use_own_account(&mut world);
+    for namespace in [OWN, first.as_str(), second.as_str()] {
+        grant(&world, namespace).await;
+    }
+    world.variables.insert("WATCH_NAMESPACE", format!("{first},{second}"));
+    let health = world.free_address();
+    world.start_with(&health.to_string());
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let reports = async |words: &str| {
+        let shown = async || match client.get(format!("http://{health}/readyz")).send().await {
+            Ok(reply) => reply.text().await.is_ok_and(|body| body.starts_with(words)),
+            Err(_) => false,
+        };
+        // The watches back off while the API server is away.
+        eventually_within(3 * PATIENCE, words, shown).await;
+    };
+    reports("ok").await;
+
+    kubectl_in(&world, &second, &format!("delete rolebinding {first}"));
+    // It forgets the versions from before, so the watch that is still allowed has to list again.
+    world.cluster().restart_api_server().await;
+    reports("the hosts cannot all be listed again").await;
+    assert!(world.log().contains("new hosts in every namespace wait"));
+    let bmc = world.bmc(1).await;
+    let host = world.host_in(&first, "host").create(fast(&bmc)).await;
+    a_while().await;
+    assert_eq!((host.status().await, bmc.requests().len()), (Value::Null, 0));
+
+    kubectl_in(&world, &second, &format!("create rolebinding {first} --role {first} --serviceaccount {OWN}:{first}"));
+    reports("ok").await;
+    host.reaches("available").await;
+    world.kill();
+    // The world would take what was forbidden on purpose for a fault.
+    fs::remove_file(world.dir.path().join("controller.log")).unwrap();
+}
+
+#[tokio::test]
 async fn nothing_outside_the_list_is_written_though_the_role_would_allow_it() {
     let mut world = World::stopped_with_machine_api().await;
     let [second, outside] = neighbours(&world).await;
