@@ -24,6 +24,12 @@ pub enum Effect {
     Body { status: u16, content_type: String, body: String },
     /// Answers 200 with 256 MiB of unfinished JSON and no declared length.
     Endless,
+    /// Answers 200 with this many bytes and no declared length, and never finishes.
+    #[serde(skip)]
+    Stall(usize),
+    /// Answers 200 with exactly this, and calls it gzip.
+    #[serde(skip)]
+    Gzipped(Vec<u8>),
 }
 
 fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

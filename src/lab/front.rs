@@ -10,6 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use axum_server::ConnectionShutdown;
+use futures::StreamExt;
 use jiff::Timestamp;
 
 use super::{
@@ -58,6 +59,8 @@ pub async fn receive(
             (redfish::status_code(status), [(header::CONTENT_TYPE, content_type)], body).into_response()
         }
         Some(Effect::Endless) => endless(),
+        Some(Effect::Stall(bytes)) => stalling(bytes),
+        Some(Effect::Gzipped(body)) => ([(header::CONTENT_ENCODING, "gzip")], body).into_response(),
     };
     let logged = &mut lock(&service.requests)[entry];
     (logged.status, logged.answered) = (Some(response.status().as_u16()), Some(Timestamp::now()));
@@ -111,4 +114,9 @@ fn endless() -> Response {
     let padding = std::iter::repeat_n(Bytes::from(vec![b'x'; CHUNK]), TOTAL / CHUNK);
     let chunks = std::iter::once(Bytes::from_static(br#"{"Name":""#)).chain(padding).map(Ok::<_, Infallible>);
     ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(futures::stream::iter(chunks))).into_response()
+}
+
+fn stalling(bytes: usize) -> Response {
+    let start = futures::stream::iter([Ok::<_, Infallible>(Bytes::from(vec![b' '; bytes]))]);
+    Body::from_stream(start.chain(futures::stream::pending())).into_response()
 }

@@ -57,6 +57,18 @@ async fn bmcs_that_send_too_much_are_refused_and_hold_up_no_other() {
 }
 
 #[tokio::test]
+async fn large_registries_and_replies_that_arrive_together_hold_up_no_other_host() {
+    let mut world = stopped().await;
+    world.start();
+    cap_memory(&world);
+    bmcs::with_a_bios_past_a_limit(&world).await;
+    let _slow = bmcs::with_slow_registries(&world).await;
+    let _crowd = bmcs::a_crowd_that_never_finishes(&world).await;
+    let bmc = world.bmc(1).await;
+    world.provisioned("healthy", &bmc).await;
+}
+
+#[tokio::test]
 async fn callers_and_documents_past_their_limits_are_refused_and_a_host_is_installed_after_them() {
     let mut world = stopped().await;
     let plain = world.free_address();
