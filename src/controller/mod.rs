@@ -107,7 +107,7 @@ pub async fn run(
     let watches = async {
         gate::opened().await;
         tokio::select! {
-            () = watch::hosts(&context) => {}
+            () = watch::hosts(&context, readiness) => {}
             () = companions::watch(&context) => {}
             () = watch::secrets(&context) => {}
         }
