@@ -316,6 +316,9 @@ fn a_node_is_left_to_a_machine_that_is_outside_the_listed_namespaces() {
     put_node(&mut view, "a", node);
     assert_eq!(touching_nodes(&view), ["m"], "a view of all namespaces shows that Machine to be gone");
     view.scope = "ns".parse().unwrap();
+    for query in planned(&view).lookups {
+        view.lookups.finish(&query, Default::default(), START);
+    }
     assert!(touching_nodes(&view).is_empty());
     assert_eq!(reason(&status(&view, "m"), "NodeLinked"), "NodeTaken");
 }
