@@ -57,7 +57,7 @@ impl HardwareData {
             Ok(Some(hardware)) if lacks || annotated || (edition != self.taken && !host.has_inventory(&hardware)) => {
                 self.offered = edition;
                 let mut filled = Stored::clone(stored);
-                filled.host.take_hardware_data(&hardware);
+                Arc::make_mut(&mut filled.host).take_hardware_data(&hardware);
                 return Ok(Arc::new(filled));
             }
             Ok(_) => {}

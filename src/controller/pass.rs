@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
     pub fn new(context: &'a Arc<Context>, stored: Arc<Stored>, retry_due: bool) -> Self {
         Self {
             context,
-            host: stored.host.clone(),
+            host: Host::clone(&stored.host),
             store: Store::new(context, stored),
             seen: Observed { retry_due, site: context.site.clone(), ..Observed::default() },
             credentials: None,

@@ -138,7 +138,7 @@ impl<'a> Store<'a> {
 
     /// Without its record a host can do nothing, but its status can still say why.
     async fn report_refusal(&mut self, reason: &str) {
-        let mut host = self.stored.host.clone();
+        let mut host = Host::clone(&self.stored.host);
         lifecycle::record_refused(&mut host, reason, &self.context.site, Timestamp::now());
         let Some(patch) = self.stored.status_patch(&host, Timestamp::now()) else { return };
         let earlier = self.stored.clone();

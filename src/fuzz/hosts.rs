@@ -61,7 +61,7 @@ fn stored_hosts() {
         if let Some(written) = patch["metadata"]["annotations"][RECORD].as_str() {
             let written: Value = serde_json::from_str(written).unwrap();
             object["annotations"] = json!({ RECORD: written });
-            assert_eq!(json!(read(&object).latest_record), written, "what we write must read back");
+            assert_eq!(json!(read(&object).latest_record()), written, "what we write must read back");
         }
         Some(())
     });

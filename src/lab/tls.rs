@@ -18,6 +18,11 @@ pub fn install_crypto_provider() {
     let _ = provider().install_default();
 }
 
+/// rcgen's default, P-384, takes a client ten times as long to verify, and longer still than the RSA of most BMCs.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
+}
+
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
@@ -27,7 +32,7 @@ impl Authority {
         // With a shared name, a client that trusts another lab authority would report a bad signature rather than an
         // unknown issuer.
         params.distinguished_name.push(DnType::CommonName, format!("Rackwright lab CA {:08x}", fastrand::u32(..)));
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     pub fn pem(&self) -> String {
@@ -39,7 +44,7 @@ impl Authority {
         let mut params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         params.distinguished_name.push(DnType::CommonName, "Rackwright lab BMC");
         params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &self.0)?;
         Certificate::new(&certificate, key)
     }
@@ -55,7 +60,7 @@ impl Certificate {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.distinguished_name.push(DnType::CommonName, "Rackwright lab BMC");
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.self_signed(&key)?;
         Ok((Self::new(&certificate, key)?, certificate.pem()))
     }

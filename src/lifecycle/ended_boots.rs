@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 
-use super::{Host, Stamped, agent};
+use super::record::Record;
 
 /// Whoever may edit a host could otherwise make this grow without end.
 const MOST: usize = 64;
@@ -13,16 +13,14 @@ pub struct EndedBoots(Vec<Timestamp>);
 
 impl EndedBoots {
     /// These, and the boot that ended between two versions of the record.
-    pub fn and(&self, before: Option<&Stamped>, after: Option<&Stamped>) -> Self {
-        let boot = before.and_then(|stamped| stamped.record.agent.as_ref()).map(|boot| boot.id);
-        let going_on = after.and_then(|stamped| stamped.record.agent.as_ref()).filter(|boot| !boot.over);
+    pub fn and(&self, before: &Record, after: &Record) -> Self {
+        let boot = before.agent.as_ref().map(|boot| boot.id);
+        let going_on = after.agent.as_ref().filter(|boot| !boot.over);
         let ended = boot.filter(|id| going_on.is_none_or(|boot| boot.id != *id) && !self.0.contains(id));
         Self(ended.into_iter().chain(self.0.iter().copied()).take(MOST).collect())
     }
 
-    pub fn keep_ended(&self, host: &mut Host) {
-        if host.record.agent.as_ref().is_some_and(|boot| self.0.contains(&boot.id)) {
-            agent::end_boot(host);
-        }
+    pub fn has_that_of(&self, record: &Record) -> bool {
+        record.agent.as_ref().is_some_and(|boot| self.0.contains(&boot.id))
     }
 }

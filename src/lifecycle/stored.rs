@@ -10,11 +10,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Host,
+    Host, agent,
     ended_boots::EndedBoots,
     host::stamp,
     inventory,
-    record::{KeptInventory, Os, Record, Stamped, UntilEdited},
+    record::{Os, Record, Stamped, UntilEdited},
     release, takeover,
 };
 use crate::{
@@ -27,12 +27,14 @@ use crate::{
 pub struct Stored {
     pub version: String,
     /// With what is lost or restored already put right, so it may differ from the object.
-    pub host: Host,
-    /// The newest record known for this object, whether or not the annotation still has it.
-    pub latest_record: Option<Stamped>,
+    pub host: Arc<Host>,
+    /// With the status as it is stored, and the latest record. Mostly `host` itself, which halves a fleet's memory.
+    original: Arc<Host>,
+    has_status: bool,
+    /// Whose the latest record is, and its revision.
+    stamp: Option<(Uid, u64)>,
     record_is_current: bool,
     ended_boots: EndedBoots,
-    status: Option<HostStatus>,
     finalizers: Vec<String>,
     annotations: Vec<String>,
 }
@@ -93,13 +95,22 @@ impl Stored {
         host.defect = defects.into_iter().next();
         release::note(&mut host, None);
 
+        let record_is_current = !moved && found == latest_record && found.is_some() == record_text.is_some();
+        let (stamp, record) = latest_record.map(|stamped| ((stamped.uid, stamped.revision), stamped.record)).unzip();
+        let (host, has_status) = (Arc::new(host), status.is_some());
+        let (status, record) = (as_spelt(status.unwrap_or_default(), data), record.unwrap_or_default());
+        let original = match host.status == status && host.record == record {
+            true => host.clone(),
+            false => Arc::new(Host { status, record, ..Host::clone(&host) }),
+        };
         Self {
             version: meta.resource_version.unwrap_or_default(),
-            record_is_current: !moved && found == latest_record && found.is_some() == record_text.is_some(),
+            record_is_current,
             host,
-            latest_record,
+            original,
+            has_status,
+            stamp,
             ended_boots: EndedBoots::default(),
-            status: status.map(|status| as_spelt(status, data)),
             finalizers,
             annotations: annotations.into_keys().collect(),
         }
@@ -107,26 +118,38 @@ impl Stored {
 
     /// Carries over what the version before this one ordered, as no pass may have seen that.
     pub fn after(mut self, earlier: Option<&Self>) -> Self {
+        let Some(earlier) = earlier else { return self };
         // A record that has been written since has the last word.
-        let revision = |stored: &Self| stored.latest_record.as_ref().map(|stamped| stamped.revision);
-        if let Some(earlier) =
-            earlier.filter(|earlier| earlier.host.record.released && revision(earlier) == revision(&self))
-        {
-            release::note(&mut self.host, Some(&earlier.host.record));
+        if earlier.host.record.released && earlier.revision() == self.revision() {
+            release::note(Arc::make_mut(&mut self.host), Some(&earlier.host.record));
         }
-        if let Some(earlier) = earlier {
-            self.ended_boots = earlier.ended_boots.and(earlier.latest_record.as_ref(), self.latest_record.as_ref());
-            self.ended_boots.keep_ended(&mut self.host);
+        self.ended_boots = earlier.ended_boots.and(&earlier.original.record, &self.original.record);
+        if self.ended_boots.has_that_of(&self.host.record) {
+            agent::end_boot(Arc::make_mut(&mut self.host));
         }
         self
     }
 
+    /// The newest record known for this object, whether or not the annotation still has it.
+    pub fn latest_record(&self) -> Option<Stamped> {
+        let (uid, revision) = self.stamp.as_ref()?;
+        Some(Stamped::new(&self.host.name, uid, *revision, self.original.record.clone()))
+    }
+
+    fn revision(&self) -> Option<u64> {
+        self.stamp.as_ref().map(|(_, revision)| *revision)
+    }
+
+    fn status(&self) -> Option<&HostStatus> {
+        self.has_status.then_some(&self.original.status)
+    }
+
     pub fn state(&self) -> State {
-        self.status.as_ref().map(|status| status.provisioning.state.clone()).unwrap_or_default()
+        self.original.state().clone()
     }
 
     pub fn shows_power(&self) -> bool {
-        self.status.as_ref().is_some_and(|status| status.powered_on)
+        self.original.status.powered_on
     }
 
     /// The first write of a save: the record, and with a holder's record the finalizer.
@@ -135,10 +158,9 @@ impl Stored {
             return None;
         }
         let mut annotations = Map::new();
-        let stored = self.latest_record.as_ref();
         let record = Record { inventory: inventory::to_keep(next), ..next.record.clone() };
-        if !self.record_is_current || stored.map_or(&Record::default(), |stamped| &stamped.record) != &record {
-            let revision = stored.map_or(0, |stamped| stamped.revision).saturating_add(1);
+        if !self.record_is_current || self.original.record != record {
+            let revision = self.revision().unwrap_or(0).saturating_add(1);
             let stamped = Stamped::new(&next.name, &next.uid, revision, record);
             annotations.insert(names::RECORD.into(), json!(stamped).to_string().into());
         }
@@ -161,11 +183,10 @@ impl Stored {
 
     /// The second write. It names only what changed, so fields that we do not know survive.
     pub fn status_patch(&self, next: &Host, now: Timestamp) -> Option<Value> {
-        let last_updated = self.status.as_ref().and_then(|status| status.last_updated.clone());
-        let nothing = KeptInventory::default();
-        let kept = self.latest_record.as_ref().map_or(&nothing, |stamped| &stamped.record.inventory);
+        let last_updated = self.original.status.last_updated.clone();
+        let kept = &self.original.record.inventory;
         let mut status = HostStatus { last_updated, hardware: inventory::to_show(next, kept), ..next.status.clone() };
-        if self.status.as_ref() == Some(&status) {
+        if self.status() == Some(&status) {
             return None;
         }
         // While it is unset, a mended status annotation can still be restored.
@@ -173,14 +194,14 @@ impl Stored {
             status.last_updated = Some(stamp(now));
         }
         Some(
-            json!({ "metadata": { "resourceVersion": self.version }, "status": difference(&json!(self.status), json!(status)) }),
+            json!({ "metadata": { "resourceVersion": self.version }, "status": difference(&json!(self.status()), json!(status)) }),
         )
     }
 
     /// An older CRD drops the fields of the kept inventory that it lacks, so the status never comes to equal ours. With
     /// the time left as it is, the API server finds nothing to store.
     fn may_only_be_pruned(&self, wanted: &HostStatus) -> bool {
-        let Some(stored) = self.status.as_ref().filter(|stored| stored.last_updated.is_some()) else { return false };
+        let Some(stored) = self.status().filter(|stored| stored.last_updated.is_some()) else { return false };
         let same_addresses = stored.hardware.as_ref().zip(wanted.hardware.as_ref()).is_some_and(|(old, new)| {
             old.hostname == new.hostname && old.nics.iter().map(|nic| &nic.ip).eq(new.nics.iter().map(|nic| &nic.ip))
         });

@@ -106,7 +106,7 @@ mod tests {
     }
 
     fn moved(before: &Stored, entered: &[(State, i64)]) -> Host {
-        let mut host = before.host.clone();
+        let mut host = Host::clone(&before.host);
         host.entered = entered.iter().map(|(state, second)| (state.clone(), at(*second))).collect();
         host.status.provisioning.state = entered.last().unwrap().0.clone();
         host
@@ -128,14 +128,14 @@ mod tests {
     #[test]
     fn an_error_or_a_delay_counts_when_it_is_new_and_not_when_it_is_saved_again() {
         let mut before = stored("deprovisioning", json!({}));
-        let mut after = before.host.clone();
+        let mut after = Host::clone(&before.host);
         after.status.operational_status = OperationalStatus::Delayed;
         (after.status.error_type, after.status.error_count) = (Some(ErrorType::PowerManagement), 1);
         let failed = vec![Counted::HostError("PowerManagementError")];
         let change = Change::between(&before, &after);
         assert_eq!((&change.counted, change.delayed_in), (&failed, Some(Phase::Deprovisioning)));
 
-        before.host = after.clone();
+        before.host = after.clone().into();
         assert_eq!(Change::between(&before, &after), Change::default());
         after.status.error_count = 2;
         assert_eq!(Change::between(&before, &after).counted, failed);

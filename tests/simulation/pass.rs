@@ -48,7 +48,7 @@ impl<'a> Pass<'a> {
     pub fn new(sim: &'a Rc<Sim>, controller: &'a Rc<Controller>, stored: Arc<Stored>, retry_due: bool) -> Self {
         let mut seen = Observed { retry_due, site: sim.site.clone(), ..Observed::default() };
         seen.firmware.objects = Some(firmware::Objects::default());
-        let (host, store) = (stored.host.clone(), Store { sim, controller, stored });
+        let (host, store) = (Host::clone(&stored.host), Store { sim, controller, stored });
         Self { sim, controller, store, host, awaits_its_turn: false, seen, socket: 0, read_at: sim.clock.now() }
     }
 

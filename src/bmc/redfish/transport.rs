@@ -32,8 +32,8 @@ pub fn builder() -> ClientBuilder {
     Client::builder()
         .redirect(Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        // BMCs drop idle connections without a word, and thousands of them would use up our descriptors.
-        .pool_idle_timeout(Duration::from_secs(4))
+        // BMCs drop idle connections without a word, and each takes a descriptor and 45 KiB.
+        .pool_idle_timeout(Duration::from_millis(1500))
         .http1_title_case_headers()
         .user_agent(concat!("rackwright/", env!("CARGO_PKG_VERSION")))
         .default_headers(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect())

@@ -152,7 +152,7 @@ async fn review(context: &Context, kind: Kind, name: &ObjectName) -> Result<Revi
     };
     let host = object.as_ref().map_or_else(|| Some(name.clone()), |object| kind.host_of(object));
     let stored = host.and_then(|host| context.fleet.named(&host));
-    let Some(step) = plan::next(kind, object.as_deref(), stored.as_ref().map(|stored| &stored.host)) else {
+    let Some(step) = plan::next(kind, object.as_deref(), stored.as_ref().map(|stored| &*stored.host)) else {
         return Ok(Reviewed::Done);
     };
     let (api, name) = (api(context, kind, name), name.name.as_str());

@@ -81,7 +81,7 @@ impl Fleet {
                 slot.ahead_of_watch = version;
                 inner.store(object)
             }
-            None => (Arc::new(Stored::read(object.metadata, &object.data, basis.latest_record.as_ref())), Vec::new()),
+            None => (Arc::new(Stored::read(object.metadata, &object.data, basis.latest_record().as_ref())), Vec::new()),
         }
     }
 
@@ -280,8 +280,8 @@ impl Inner {
         if let Some(old) = old.clone().filter(|old| object.metadata.resource_version.as_ref() == Some(&old.version)) {
             return (old, Vec::new());
         }
-        let remembered = old.as_ref().and_then(|old| old.latest_record.as_ref());
-        let stored = Arc::new(Stored::read(object.metadata, &object.data, remembered).after(old.as_deref()));
+        let remembered = old.as_ref().and_then(|old| old.latest_record());
+        let stored = Arc::new(Stored::read(object.metadata, &object.data, remembered.as_ref()).after(old.as_deref()));
         let slot = self.slots.entry(uid.clone()).or_insert_with(|| Slot {
             stored: stored.clone(),
             ahead_of_watch: None,

@@ -139,8 +139,8 @@ impl Entry {
         self.conflicts.is_empty() && !self.profile.withdrawn
     }
 
-    pub fn blocking(&self) -> Vec<Key> {
-        self.holdings().flat_map(|holding| &holding.machine.keys).chain(self.reserved()).cloned().collect()
+    pub fn blocking(&self) -> impl Iterator<Item = &Key> {
+        self.holdings().flat_map(|holding| &holding.machine.keys).chain(self.reserved())
     }
 
     pub fn yields_to(&self, other: &Self, other_is_senior: bool, key: &Key, source: Source) -> bool {

@@ -11,7 +11,7 @@ mod properties;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use entry::Entry;
 pub use entry::{Holding, Machine, Profile, Rank, Source};
@@ -153,7 +153,7 @@ impl Claims {
             entry.conflicts = conflicts;
             self.woken.insert(uid.clone());
         }
-        let wanted: Vec<Key> = entry.wanted().map(|(key, _)| key.clone()).collect();
+        let wanted = distinct(entry.wanted().map(|(key, _)| key));
         self.wanted.replace(uid, &entry.filed_as_wanted, &wanted);
         entry.filed_as_wanted = wanted;
 
@@ -162,7 +162,7 @@ impl Claims {
             return BTreeSet::new();
         }
         entry.reserving = reserving;
-        let blocking = entry.blocking();
+        let blocking = distinct(entry.blocking());
         self.blocking.replace(uid, &entry.filed_as_blocking, &blocking);
         let before = std::mem::replace(&mut entry.filed_as_blocking, blocking);
         let mut neighbours = &self.wanted.rivals_of(&before) | &self.wanted.rivals_of(&entry.filed_as_blocking);
@@ -189,8 +189,12 @@ impl Claims {
     }
 }
 
+fn distinct<'a>(keys: impl Iterator<Item = &'a Key>) -> Vec<Key> {
+    BTreeSet::from_iter(keys).into_iter().cloned().collect()
+}
+
 #[derive(Debug, Default)]
-struct Buckets(HashMap<Key, HashSet<Uid>>);
+struct Buckets(HashMap<Key, Vec<Uid>>);
 
 impl Buckets {
     fn replace(&mut self, uid: &Uid, old: &[Key], new: &[Key]) {
@@ -198,12 +202,18 @@ impl Buckets {
             return;
         }
         for key in old {
-            if self.0.get_mut(key).is_some_and(|bucket| bucket.remove(uid) && bucket.is_empty()) {
+            let Some(bucket) = self.0.get_mut(key) else { continue };
+            bucket.retain(|other| other != uid);
+            if bucket.is_empty() {
                 self.0.remove(key);
             }
         }
         for key in new {
-            self.0.entry(key.clone()).or_default().insert(uid.clone());
+            // Nearly every key has one host.
+            let bucket = self.0.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
+            if !bucket.contains(uid) {
+                bucket.push(uid.clone());
+            }
         }
     }
 

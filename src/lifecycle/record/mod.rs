@@ -307,6 +307,7 @@ impl Claim {
         }
         keys.extend(Key::of_fingerprint(&self.fingerprint));
         keys.extend(self.agent_macs.difference(&self.fingerprint.macs).copied().map(Key::Mac));
+        keys.shrink_to_fit();
         Machine { keys, fingerprint: self.fingerprint.clone() }
     }
 }

@@ -112,7 +112,7 @@ impl Bench {
     }
 
     fn host(&self) -> Host {
-        self.stored().host
+        Host::clone(&self.stored().host)
     }
 
     fn edit(&mut self, patch: Value) {
