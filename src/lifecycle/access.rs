@@ -37,28 +37,33 @@ pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
 
     let (secret, digest, kept) = credentials(pass)?;
     let reading = read(pass, &address, digest)?;
-    pass.ensure(|host| {
-        host.record.rejected_login = None;
-        if host.status.good_credentials != secret {
-            if host.status.good_credentials.credentials.is_none() || host.status.error_type == Some(host.access_error())
-            {
-                host.announce("BMCAccessValidated", "The BMC accepted the credentials");
-            }
-            host.status.good_credentials = secret;
-        }
-    })?;
+    if host.record.rejected_login.is_some() || host.status.good_credentials != secret {
+        return pass.advance(|host| note_login(host, secret));
+    }
     hold(pass)?;
     if !kept && !host.deleted {
         return observe(Need::SecretKept);
     }
     power::show(pass, reading.power)?;
-    pass.ensure(|host| {
-        if host.status.provisioning.id.is_empty() {
-            host.status.provisioning.id = host.uid.0.clone();
-        }
-        conditions::set_health(host, reading.health, pass.now);
-    })?;
+    if host.status.provisioning.id.is_empty() || !conditions::shows_health(host, reading.health) {
+        pass.ensure(|host| {
+            if host.status.provisioning.id.is_empty() {
+                host.status.provisioning.id = host.uid.0.clone();
+            }
+            conditions::set_health(host, reading.health, pass.now);
+        })?;
+    }
     Continue(Verified { address, reading })
+}
+
+fn note_login(host: &mut Host, secret: CredentialsStatus) {
+    host.record.rejected_login = None;
+    if host.status.good_credentials != secret {
+        if host.status.good_credentials.credentials.is_none() || host.status.error_type == Some(host.access_error()) {
+            host.announce("BMCAccessValidated", "The BMC accepted the credentials");
+        }
+        host.status.good_credentials = secret;
+    }
 }
 
 /// What DNS and the BMC have told this pass, for the claims index.
@@ -116,7 +121,9 @@ fn credentials(pass: Pass<'_>) -> Flow<(CredentialsStatus, &str, bool)> {
         Some(SecretState::Usable { version, digest, kept }) => {
             let credentials = Some(SecretRef { name: secret.name, namespace: secret.namespace });
             let tried = CredentialsStatus { credentials, credentials_version: version.clone() };
-            pass.ensure(|host| host.status.tried_credentials = tried.clone())?;
+            if pass.host.status.tried_credentials != tried {
+                return pass.advance(|host| host.status.tried_credentials = tried);
+            }
             Continue((tried, digest, *kept))
         }
     }

@@ -45,14 +45,30 @@ pub fn update(host: &mut Host, progress: &str, site: &Site, now: Timestamp) {
 
 /// A reading without a health keeps the last one.
 pub fn set_health(host: &mut Host, health: Option<Health>, now: Timestamp) {
-    let verdict = match health {
+    if !shows_health(host, health) {
+        set(host, "Healthy", healthy(health), "", now);
+    }
+}
+
+pub fn shows_health(host: &Host, health: Option<Health>) -> bool {
+    let (value, reason) = healthy(health);
+    find(host, "Healthy").is_some_and(|shown| {
+        let facts = (shown.status.as_str(), shown.reason.as_str(), shown.message.as_str(), shown.observed_generation);
+        health.is_none() || facts == (spelt(value), reason, "", Some(host.generation))
+    })
+}
+
+fn healthy(health: Option<Health>) -> Verdict {
+    match health {
         Some(Health::Ok) => yes("Healthy"),
         Some(Health::Warning) => no("Warning"),
         Some(Health::Critical) => no("CriticalError"),
-        None if find(host, "Healthy").is_some() => return,
         None => (None, "Unknown"),
-    };
-    set(host, "Healthy", verdict, "", now);
+    }
+}
+
+fn spelt(value: Option<bool>) -> &'static str {
+    value.map_or("Unknown", |value| if value { "True" } else { "False" })
 }
 
 /// Kept from a failure of the agent until it next finishes a job.
@@ -123,7 +139,7 @@ pub fn remove(host: &mut Host, kind: &str) {
 }
 
 pub fn set(host: &mut Host, kind: &str, (value, reason): Verdict, message: &str, now: Timestamp) {
-    let status = value.map_or("Unknown", |value| if value { "True" } else { "False" });
+    let status = spelt(value);
     // Progressing stays true from one state to the next, and its time is that of the latest.
     let unchanged =
         find(host, kind).filter(|old| old.status == status && (kind != "Progressing" || old.reason == reason));

@@ -205,7 +205,7 @@ impl<'a> Pass<'a> {
         Break(Decision::Save(self.changed(change)))
     }
 
-    /// Advances only if `change` makes a difference.
+    /// Advances only if `change` makes a difference. It copies the host, so what runs at every poll compares first.
     pub fn ensure(self, change: impl FnOnce(&mut Host)) -> Flow {
         let next = self.changed(change);
         if *next == *self.host { Continue(()) } else { Break(Decision::Advance(next)) }

@@ -56,7 +56,8 @@ pub fn show(pass: Pass, power: Power) -> Flow {
         Power::Unknown => Continue(()),
         // Somebody is watching for `false` right now.
         _ if asked && on && !host.status.powered_on => pass.save(note),
-        _ => pass.ensure(note),
+        _ if (host.status.powered_on, host.record.seen_off) == (on, asked && !on) => Continue(()),
+        _ => pass.advance(note),
     }
 }
 
