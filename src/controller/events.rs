@@ -14,8 +14,8 @@ use crate::{
     lifecycle::Host,
 };
 
-/// Takes the host's news. An urgent event does not queue behind those of other hosts.
-pub fn publish(context: &Arc<Context>, host: &mut Host, urgent: bool) -> Option<JoinHandle<()>> {
+/// Takes the host's news.
+pub fn publish(context: &Arc<Context>, host: &mut Host, lane: Lane) -> Option<JoinHandle<()>> {
     let news = std::mem::take(&mut host.news);
     let headline = news.iter().rfind(|notice| notice.warning).or(news.last())?;
     let message = match headline.warning {
@@ -35,10 +35,7 @@ pub fn publish(context: &Arc<Context>, host: &mut Host, urgent: bool) -> Option<
     };
     let related = host.spec.consumer_ref.as_ref().map(reference);
     let event = Event { related, ..kubernetes::event(about, headline.reason, message, headline.warning) };
-    let write = kubernetes::publish(context.client.clone(), event);
-    Some(tokio::spawn(
-        async move { if urgent { write.await } else { Lane::Events.take(write).await } }.in_current_span(),
-    ))
+    Some(tokio::spawn(lane.take(kubernetes::publish(context.client.clone(), event)).in_current_span()))
 }
 
 fn reference(consumer: &ObjectRef) -> ObjectReference {

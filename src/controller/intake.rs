@@ -5,17 +5,17 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, FutureExt, OptionFuture};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, watch},
+    sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, watch},
     time::{Instant, sleep_until},
 };
 
-const PLACES: usize = 128;
+const PLACES: usize = 96;
 /// With more than this many registering, work that can wait does.
 const CROWD: usize = 16;
 /// A host whose BMC takes longer over one read gives up its place, and goes on without.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 /// A shorter wait is not worth a write.
-const SILENCE: Duration = Duration::from_secs(30);
+pub const SILENCE: Duration = Duration::from_secs(30);
 
 pub struct Intake {
     places: Arc<Semaphore>,
@@ -82,6 +82,11 @@ impl Intake {
         let intake = self.clone();
         let entry = async move { intake.place(intake.places.clone().acquire_owned().await.ok()) }.boxed();
         Waiter { entry, floor: self.floor.clone(), silent_until: Some(Instant::now() + SILENCE) }
+    }
+
+    /// Leave to store that a host waits.
+    pub async fn floor(&self) -> Option<SemaphorePermit<'_>> {
+        self.floor.acquire().await.ok()
     }
 
     pub fn is_crowded(&self) -> bool {

@@ -4,7 +4,7 @@
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Few enough that all their intents are stored within a few seconds.
-const TURNS_TO_ACT: usize = 64;
+const TURNS_TO_ACT: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum Lane {
@@ -12,7 +12,7 @@ pub enum Lane {
     Hosts,
     /// Writes to new hosts that are registering well. An error or a change of power never queues behind them.
     Newcomers,
-    /// Writes to hosts that have a [`TurnToAct`].
+    /// Writes to hosts that have a [`TurnToAct`], and their events.
     Intents,
     Secrets,
     Events,
@@ -31,12 +31,17 @@ impl Lane {
 /// Held while a host stores what it is about to do to its server. Hosts queue for this and not in a lane, where the
 /// proof of the machine would grow old each time.
 pub struct TurnToAct {
-    _permit: Option<SemaphorePermit<'static>>,
+    permit: Option<SemaphorePermit<'static>>,
 }
 
 impl TurnToAct {
     pub async fn wait() -> Self {
         static TURNS: Semaphore = Semaphore::const_new(TURNS_TO_ACT);
-        Self { _permit: TURNS.acquire().await.ok() }
+        Self { permit: TURNS.acquire().await.ok() }
+    }
+
+    /// Lets the next host go ahead, without sending this one to the back.
+    pub fn step_aside(&mut self) {
+        self.permit = None;
     }
 }

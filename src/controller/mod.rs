@@ -107,7 +107,7 @@ pub async fn run(
     let watches = async {
         gate::opened().await;
         tokio::select! {
-            () = watch::hosts(&context, readiness) => {}
+            () = watch::hosts(&context) => {}
             () = companions::watch(&context) => {}
             () = watch::secrets(&context) => {}
         }

@@ -3,7 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures::future::BoxFuture;
+use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
@@ -229,6 +229,7 @@ impl<'a> Pass<'a> {
     ) -> Result<T, Halt> {
         let mut task = tokio::spawn(tracing::Instrument::in_current_span(read));
         let mut slow = pin!(tokio::time::sleep(SLOW));
+        let mut holds_up = pin!(tokio::time::sleep(SLOW).fuse());
         let mut very_slow = pin!(tokio::time::sleep(intake::PATIENCE));
         let mut unsaved = self.has_unsaved_state();
         loop {
@@ -236,6 +237,7 @@ impl<'a> Pass<'a> {
                 biased;
                 () = self.context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
                 result = &mut task => return result.map_err(|error| Halt::Failed(error.to_string())),
+                () = &mut holds_up => self.store.turn.iter_mut().for_each(TurnToAct::step_aside),
                 () = &mut very_slow, if self.store.place.is_some() => self.store.place = None,
                 () = &mut slow, if unsaved => {
                     unsaved = false;
@@ -248,10 +250,16 @@ impl<'a> Pass<'a> {
     /// If the proof of the machine has grown old by then, it is taken again with the turn in hand.
     async fn wait_for_turn(&mut self) -> Result<(), Halt> {
         self.store.place = None;
-        tokio::select! {
-            biased;
-            turn = TurnToAct::wait() => self.store.turn = Some(turn),
-            () = self.context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
+        let (context, silence) = (self.context, if self.has_unsaved_power() { SLOW } else { intake::SILENCE });
+        let mut turn = pin!(TurnToAct::wait());
+        let mut floor = pin!(tokio::time::sleep(silence).then(|()| context.intake.floor()).fuse());
+        while self.store.turn.is_none() {
+            tokio::select! {
+                biased;
+                turn = &mut turn => self.store.turn = Some(turn),
+                () = context.fleet.interruption(&self.store.stored) => return Err(Halt::Outdated),
+                _floor = &mut floor => self.save_progress("Waiting for its turn to act, behind other hosts").await?,
+            }
         }
         if self.read_at.elapsed() > FRESH / 2 {
             self.seen.reading = None;

@@ -77,7 +77,8 @@ impl<'a> Store<'a> {
                 tracing::info!(from = %before, to = %host.state(), "changed state");
             }
         }
-        self.event = events::publish(self.context, host, self.turn.is_some());
+        let lane = if self.turn.is_some() { Lane::Intents } else { Lane::Events };
+        self.event = events::publish(self.context, host, lane);
         match self.stored.spent_annotations_patch(host) {
             Some(patch) => {
                 let result = self.patch(Part::Metadata, patch).await;
@@ -145,7 +146,7 @@ impl<'a> Store<'a> {
         match self.patch(Part::Status, patch).await {
             Ok(()) => {
                 crate::metrics::status_saved(&earlier, &mut host);
-                self.event = events::publish(self.context, &mut host, false);
+                self.event = events::publish(self.context, &mut host, Lane::Events);
             }
             Err(error) => tracing::warn!(%error, "cannot write the status either"),
         }

@@ -10,16 +10,14 @@ use kube::{
     runtime::watcher::{Config, Error, Event},
 };
 
-use super::{Context, Readiness, Stage, attachments, custody, fleet::uid_of, secrets, worker};
+use super::{Context, attachments, custody, fleet::uid_of, secrets, worker};
 use crate::{
     api::BareMetalHost,
     identity::{ObjectName, Uid},
     scope,
 };
 
-const UNFINISHED: &str = "the hosts cannot all be listed again, so new hosts in every namespace wait";
-
-pub async fn hosts(context: &Arc<Context>, readiness: &Readiness) {
+pub async fn hosts(context: &Arc<Context>) {
     // Untyped, so that one host that does not parse cannot break the watch for all.
     let apis = context.scope.untyped_apis(&context.client, &ApiResource::erase::<BareMetalHost>(&()));
     let mut events = scope::watch(apis, Config::default());
@@ -28,8 +26,7 @@ pub async fn hosts(context: &Arc<Context>, readiness: &Readiness) {
     while let Some(event) = events.next().await {
         // A new host has no worker until the list is whole, and so cannot say in its status why it waits.
         if is_relisting && event.as_ref().is_err_and(|error| !crate::kubernetes::has_expired(error)) {
-            tracing::warn!("{UNFINISHED}");
-            readiness.waits(Stage::Hosts, UNFINISHED);
+            tracing::warn!("the hosts cannot all be listed again, so new hosts in every namespace wait");
         }
         match event {
             Ok(Event::Init) => {
@@ -52,7 +49,6 @@ pub async fn hosts(context: &Arc<Context>, readiness: &Readiness) {
                 tracing::info!(hosts = listed.len(), namespaces = %context.scope, "listed all hosts");
                 fleet.mark_listed();
                 is_relisting = false;
-                readiness.passed(Stage::Hosts);
                 std::mem::take(&mut listed).iter().for_each(|uid| worker::ensure(context, uid));
             }
             Ok(Event::Apply(object)) => {

@@ -93,6 +93,7 @@ impl Worker {
         (self.call, self.waiter) = match (&result, pass.store.place.take()) {
             (Err(Halt::Outdated), Some(place)) => (Some(Call::Enter(place)), None),
             (Err(Halt::Outdated), None) if pass.awaits_its_turn => (call, waiter),
+            (Err(Halt::Failed(_)), None) if pass.awaits_its_turn => (None, waiter),
             (Err(Halt::NotItsTurn), _) if !rests => (None, waiter.or_else(|| Some(context.intake.queue()))),
             _ => (None, None),
         };

@@ -83,6 +83,11 @@ impl Host {
         })
     }
 
+    /// The generation, less the step that deleting the object adds.
+    pub(super) fn edits(&self) -> i64 {
+        self.generation.saturating_sub(self.deleted.into())
+    }
+
     pub(super) fn annotation(&self, name: &str) -> Option<&str> {
         self.annotations.get(name).map(String::as_str)
     }

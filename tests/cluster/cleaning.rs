@@ -27,6 +27,23 @@ async fn deleting_an_installed_host_cleans_every_disk_after_naming_them() {
 }
 
 #[tokio::test]
+async fn a_deletion_that_waits_over_a_wrong_boot_mac_goes_on_once_that_is_corrected() {
+    let world = World::with_ramdisk(&[]).await;
+    let bmc = world.server(1).await;
+    let host = world.installed("host", &bmc).await;
+    host.edit(json!({ "bootMACAddress": "52:54:00:99:99:99" })).await;
+    host.delete().await;
+    host.fails("provisioning error", "has no NIC with spec.bootMACAddress").await;
+    let starts = bmc.server(0).boots().len();
+    host.nudge().await;
+    a_while().await;
+    assert_eq!((signed(&bmc)[0], bmc.server(0).boots().len()), (true, starts));
+    host.edit(json!({ "bootMACAddress": mac(&bmc) })).await;
+    host.goes().await;
+    assert!(!signed(&bmc)[0]);
+}
+
+#[tokio::test]
 async fn a_controller_that_has_lost_its_ramdisk_says_that_it_did_not_clean() {
     let mut world = World::with_ramdisk(&[]).await;
     let bmc = world.server(1).await;

@@ -63,7 +63,7 @@ pub(super) fn ready<'a>(pass: Pass<'a>, machine: &Verified, ramdisk: &Ramdisk, w
     let proof = recognition::judge(claim, &contact.call.identity, recognition::confirms_boot_mac(host));
     let doubtful = matches!(proof, Proof::Doubted(_));
     if let Proof::Stranger(message) | Proof::Doubted(message) = proof {
-        let stranger = Stranger { generation: host.generation, message, restart: boot.was_on, doubtful };
+        let stranger = Stranger { generation: host.edits(), message, restart: boot.was_on, doubtful };
         return pass.advance(|host| host.record.stranger = Some(stranger));
     }
     if recognition::fingerprint(&contact.call.identity).macs != claim.agent_macs {
@@ -125,7 +125,7 @@ fn first_call<T>(pass: Pass, machine: &Verified, ramdisk: &Ramdisk, boot: &Agent
     );
     pass.advance(|host| {
         end_boot(host);
-        host.record.stranger = Some(Stranger { generation: host.generation, message, restart: true, doubtful: false });
+        host.record.stranger = Some(Stranger { generation: host.edits(), message, restart: true, doubtful: false });
     })
 }
 
@@ -197,6 +197,10 @@ fn still_there<'a>(
 fn turn_away_stranger(pass: Pass, machine: &Verified) -> Flow {
     let Some(stranger) = &pass.host.record.stranger else { return Continue(()) };
     dismiss(pass, machine)?;
+    // Only here, where the agent gets to look again: elsewhere a deletion would go on to cut the stranger's power.
+    if pass.host.deleted && pass.host.edits() > stranger.generation {
+        return pass.advance(|host| host.record.stranger = None);
+    }
     fail(pass.host.work_error(), &stranger.message, Retry::OnChange)
 }
 
@@ -234,7 +238,6 @@ pub fn dismiss(pass: Pass, machine: &Verified) -> Flow {
             power::reach(pass, machine, PowerRequest::On)?;
             pass.advance(|host| host.record.stranger = Some(Stranger { restart: false, ..stranger.clone() }))
         }
-        // Deleting an object raises its generation too, and that is no edit.
         Some(stranger) if stranger.generation != pass.host.generation && !pass.host.deleted => {
             pass.advance(|host| host.record.stranger = None)
         }

@@ -59,7 +59,6 @@ impl Cluster {
     }
 
     /// `kill -9`. Returns once another serves the same data on the same port.
-    #[allow(dead_code, reason = "the benchmarks use it")]
     pub async fn restart_api_server(&self) {
         self.script.stdin.as_ref().unwrap().write_all(b"restart\n").unwrap();
         let output = self.output.clone();
