@@ -40,9 +40,18 @@ impl World {
         self.say(name, format!("stores its metadata:{}", parts.collect::<String>()));
     }
 
+    /// The refused, and those in their way that are failing too. A holder that is well is not among them.
     pub fn hosts_in_conflict(&self) -> BTreeSet<String> {
-        let refused = self.storage.hosts.iter().filter(|(_, host)| record(host)["refusal"].is_object());
-        refused.map(|(name, _)| name.clone()).collect()
+        let hosts = &self.storage.hosts;
+        let mut found = BTreeSet::new();
+        for (name, host) in hosts {
+            let record = record(host);
+            let holders = record["refusal"]["holders"].as_array().into_iter().flatten();
+            let is_failing = |holder: &&str| hosts.get(*holder).is_some_and(|holder| !error(holder).is_empty());
+            found.extend(holders.map(|holder| text(&holder["uid"])).filter(is_failing).map(str::to_owned));
+            found.extend(record["refusal"].is_object().then(|| name.clone()));
+        }
+        found
     }
 
     pub fn check_settled(&mut self) {
