@@ -112,7 +112,7 @@ pub fn discard(host: &mut Host) {
     }
 }
 
-/// For a host that is about to count as provisioned. Saved by itself, as annotations go only after the state is stored.
+/// For a host that is about to come to rest. Saved by itself, as annotations go only after the state is stored.
 pub fn discard_if_ignored(pass: Pass) -> Flow {
     match pass.host.annotation(names::REBOOT) {
         Some(value) if !counts(pass.host, value) => pass.save(discard),

@@ -45,6 +45,7 @@ pub fn step(pass: Pass, machine: &Verified) -> Flow {
         }
         stop_the_system(pass, machine, running)?;
     }
+    reboot::discard_if_ignored(pass)?;
     let skipped =
         pass.seen.site.ramdisk_for(host).err().filter(|_| cleaning::is_wanted(host) && record.root_disk.is_some());
     let complete = |host: &mut Host| {

@@ -28,6 +28,18 @@ fn a_crash_neither_loses_a_reboot_nor_repeats_it() {
 }
 
 #[test]
+fn a_reboot_that_deprovisioning_overtakes_is_discarded_through_any_crash() {
+    let overtaken = || {
+        let mut bench = annotated(provisioned(), json!({ PLAIN: "" }));
+        bench.edit(json!({ "spec": { "image": null, "online": false } }));
+        bench
+    };
+    with_a_crash_after_each_write(overtaken, |bench| {
+        assert_eq!((bench.host().state(), bench.host().annotation(PLAIN)), (&State::Available, None));
+    });
+}
+
+#[test]
 fn a_live_iso_that_is_held_off_is_set_to_boot_only_when_it_is_let_go() {
     let mut bench = annotated(provisioned(), json!({ KEYED: "" }));
     bench.server.boots_from_cd = false;
