@@ -47,6 +47,7 @@ fn formats() {
 
 #[test]
 fn locations() {
+    assert_eq!((Location::parse(".."), Location::parse("127.1..")), (None, Location::parse("127.0.0.1")));
     fuzz::text(&["Registry.test.:5000/a/b/", "[2001:db8::1]/a", "index.docker.io"], |input| {
         let location = Location::parse(input)?;
         assert_eq!(Location::parse(&location.to_string()), Some(location));

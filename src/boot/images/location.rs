@@ -32,7 +32,9 @@ impl Location {
         let url =
             Url::parse(&format!("oci://{text}")).ok().filter(|_| !text.contains(stray) && !text.contains("://"))?;
         let host = Host::parse(url.host_str()?).ok()?.to_string();
-        Some(Self { host: usual_name(&host), port: url.port(), path: url.path().trim_end_matches('/').to_owned() })
+        // Without its final dots it may be no name, or an IP address.
+        let host = Host::parse(&usual_name(&host)).ok()?.to_string();
+        Some(Self { host, port: url.port(), path: url.path().trim_end_matches('/').to_owned() })
     }
 
     pub fn of(url: &Url) -> Self {
