@@ -225,13 +225,16 @@ impl<'a> User<'a> {
         }
     }
 
-    /// Only an heir, and only once. The judge decides whether it was right to ask.
+    /// An heir only once. The judge decides whether it was right to ask.
     async fn edit_the_heir(&mut self) {
-        let inheritance = self.tenures.last_mut().unwrap().inheritance.as_mut();
-        if let Some(inheritance) = inheritance.filter(|inheritance| inheritance.edited.is_none()) {
-            inheritance.edited = Some(Instant::now());
-            self.holder.as_ref().unwrap().amend(json!({})).await;
+        let follows_an_adopted_host = self.role == Role::Adopted && self.tenures.len() > 1;
+        match &mut self.tenures.last_mut().unwrap().inheritance {
+            Some(Inheritance { edited: edited @ None, .. }) => *edited = Some(Instant::now()),
+            // A controller whose watch missed the gap between the two cannot tell it from a forgotten copy.
+            None if follows_an_adopted_host => {}
+            _ => return,
         }
+        self.holder.as_ref().unwrap().amend(json!({})).await;
     }
 
     async fn read(&self) -> Option<(Status, Option<String>)> {
