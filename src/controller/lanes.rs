@@ -6,6 +6,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 /// Few enough that all their intents are stored within a few seconds.
 const TURNS_TO_ACT: usize = 32;
 
+static LANES: [Semaphore; 6] = [const { Semaphore::const_new(8) }; 6];
+
 #[derive(Clone, Copy)]
 pub enum Lane {
     /// Writes to hosts, but for those of the next two lanes.
@@ -22,9 +24,13 @@ pub enum Lane {
 
 impl Lane {
     pub async fn take<T>(self, request: impl Future<Output = T>) -> T {
-        static LANES: [Semaphore; 6] = [const { Semaphore::const_new(8) }; 6];
         let _turn = LANES[self as usize].acquire().await;
         request.await
+    }
+
+    /// Work that can wait does not begin then: each pass that queues keeps its memory, and delays other hosts' errors.
+    pub fn is_full(self) -> bool {
+        LANES[self as usize].available_permits() == 0
     }
 }
 

@@ -4,18 +4,14 @@ use std::{fmt, sync::Arc};
 
 use axum_server::tls_rustls::RustlsConfig;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
-use rustls::{ServerConfig, crypto::CryptoProvider};
+use rustls::ServerConfig;
 
 use super::Result;
-
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, which loopback traffic does not need")]
-fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
+use crate::crypto_provider;
 
 /// reqwest cannot build a client in a process that has no provider. One that is already installed stays.
 pub fn install_crypto_provider() {
-    let _ = provider().install_default();
+    let _ = crypto_provider().install_default();
 }
 
 /// rcgen's default, P-384, takes a client ten times as long to verify, and longer still than the RSA of most BMCs.
@@ -66,7 +62,7 @@ impl Certificate {
     }
 
     fn new(certificate: &rcgen::Certificate, key: KeyPair) -> Result<Self> {
-        let config = ServerConfig::builder_with_provider(Arc::new(provider()))
+        let config = ServerConfig::builder_with_provider(Arc::new(crypto_provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], key.into())?;

@@ -14,6 +14,7 @@ use tracing::Instrument;
 
 use super::{
     Context,
+    lanes::Lane,
     pass::{Halt, Pass},
 };
 use crate::{
@@ -94,7 +95,7 @@ fn attend(context: &Arc<Context>, host: &ObjectName, uid: &Uid, bmc: Arc<dyn Bmc
     }
     if now < watch.due {
         watch.alarm.get_or_insert_with(|| Alarm::set(context, host, watch.due));
-    } else if busy.len() >= MAX_CHECKS || !busy.insert(need.bmc.clone()) {
+    } else if busy.len() >= MAX_CHECKS || Lane::Hosts.is_full() || !busy.insert(need.bmc.clone()) {
         watch.wait_until(schedule.shortly(now, fastrand::f64()), context, host);
     } else {
         watch.checking = true;
