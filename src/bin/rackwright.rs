@@ -1,17 +1,15 @@
-//! The controller.
+//! The controller, and the tools around it.
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use rackwright::cli::Cli;
+use rackwright::cli::{self, Cli};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match Cli::parse().execute().await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            rackwright::cli::report_fatal(&error);
-            ExitCode::FAILURE
-        }
-    }
+    let command = Cli::from_environment();
+    let failure = command.failure_code();
+    command.execute().await.unwrap_or_else(|error| {
+        cli::report_fatal(&error);
+        failure
+    })
 }

@@ -90,7 +90,7 @@ impl fmt::Display for Scope {
     }
 }
 
-fn is_namespace(name: &str) -> bool {
+pub fn is_namespace(name: &str) -> bool {
     name.len() <= MAX_NAME_BYTES
         && name.trim_matches('-') == name
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')

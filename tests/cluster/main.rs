@@ -14,6 +14,7 @@ mod coreos;
 mod crashes;
 mod crowds;
 mod deletion;
+mod diagnose;
 mod disconnected;
 mod disk_images;
 mod duplicates;

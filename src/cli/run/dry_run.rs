@@ -1,10 +1,9 @@
 //! `rackwright run --dry-run`.
 
-use std::io::{self, Write};
-
 use super::{Error, Work, egress::Ways};
 use crate::{
     bmc::Bmcs,
+    cli::output,
     controller::{self, Metal3Lease, Parts},
     kubernetes,
     lifecycle::Impact,
@@ -40,8 +39,6 @@ pub async fn execute(work: Work, ways: Ways, stop: impl Future<Output = ()>) -> 
         lines.push("A dry run does not cover MachineSets, Machines and Nodes.".into());
     }
     lines.push("This was a dry run: nothing was written, but for logging in to BMCs and out again.".into());
-    match writeln!(io::stdout(), "{}", lines.join("\n")) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Report(error)),
-        _ => Ok(()),
-    }
+    output::print(&format!("{}\n", lines.join("\n")))?;
+    Ok(())
 }

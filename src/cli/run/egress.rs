@@ -2,13 +2,11 @@
 
 use std::{env, ffi::OsString, path::Path, sync::Arc};
 
-use kube::{
-    Config,
-    config::{InClusterError, Kubeconfig},
-};
+use kube::Config;
 
 use crate::{
-    egress::{BrokenBundle, ClusterError, Egress, MalformedProxy, Proxies, Proxy, Trust, cluster_config},
+    cli::cluster,
+    egress::{BrokenBundle, Egress, MalformedProxy, Proxies, Proxy, Trust},
     text,
 };
 
@@ -39,8 +37,8 @@ pub enum Error {
     PasswordInFlag,
     #[error("cannot use {0}: {1}")]
     Bundle(&'static str, BrokenBundle),
-    #[error("cannot find a cluster; set KUBECONFIG, or run in a pod: (kubeconfig: {0}), (in a pod: {1})")]
-    NoCluster(Box<ClusterError>, Box<InClusterError>),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
 }
 
 pub struct Ways {
@@ -62,7 +60,7 @@ impl Arguments {
         Ok(Ways {
             to_bmcs: Egress::new(bmc_proxies(self.bmc_proxy)?, trust("--bmc-ca-bundle", self.bmc_ca_bundle)?),
             to_images: Egress::new(proxies.clone(), trust("--image-ca-bundle", self.image_ca_bundle)?),
-            to_cluster: find_cluster(&proxies)?,
+            to_cluster: cluster::find(None, None, &proxies)?,
         })
     }
 }
@@ -81,15 +79,4 @@ fn bmc_proxies(given: Option<String>) -> Result<Proxies, Error> {
 fn trust(flag: &'static str, path: Option<OsString>) -> Result<Option<Arc<Trust>>, Error> {
     let followed = path.filter(|path| !path.is_empty()).map(|path| Trust::follow(flag, Path::new(&path)));
     followed.transpose().map_err(|error| Error::Bundle(flag, error))
-}
-
-fn find_cluster(proxies: &Proxies) -> Result<Config, Error> {
-    let named = Kubeconfig::read().map_err(ClusterError::from).and_then(|found| cluster_config(found, proxies));
-    let mut config = match named {
-        Ok(config) => config,
-        Err(ClusterError::Proxy(error)) => return Err(error.into()),
-        Err(first) => Config::incluster().map_err(|second| Error::NoCluster(first.into(), second.into()))?,
-    };
-    config.apply_debug_overrides();
-    Ok(config)
 }

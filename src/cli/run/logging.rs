@@ -13,7 +13,7 @@ use serde_json::json;
 use tracing::{Level, Metadata};
 use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
 
-use crate::controller;
+use crate::{cli::output::remark, controller};
 
 /// Each logs as an error what it also returns: a request that the API server failed, or a certificate that is not
 /// trusted. We try again, and say so ourselves or in the host's status.
@@ -63,11 +63,8 @@ impl Arguments {
 pub fn report_fatal(error: &dyn fmt::Display) {
     if FORMAT.get() == Some(&Format::Json) {
         let message = error.to_string();
-        eprintln!(
-            "{}",
-            json!({ "timestamp": Timestamp::now(), "level": "ERROR", "message": message, "target": "rackwright" })
-        );
+        remark(json!({ "timestamp": Timestamp::now(), "level": "ERROR", "message": message, "target": "rackwright" }));
     } else {
-        eprintln!("rackwright: {error}");
+        remark(format_args!("rackwright: {error}"));
     }
 }

@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     bmc::{self, Bmcs},
     controller::{self, Election, Metal3Lease, Parts, Readiness, Timing, Turn},
-    gate, kubernetes,
+    kubernetes,
     scope::Scope,
 };
 
@@ -94,8 +94,8 @@ pub enum Error {
     Signals(io::Error),
     #[error(transparent)]
     DryRun(#[from] controller::DryRunError),
-    #[error("cannot print the report: {0}")]
-    Report(io::Error),
+    #[error(transparent)]
+    Report(#[from] super::output::Error),
     #[error(transparent)]
     Leadership(#[from] leadership::Error),
     #[error("following the Leases has crashed")]
@@ -106,12 +106,10 @@ pub enum Error {
 
 pub async fn execute(arguments: Arguments) -> Result<(), Error> {
     arguments.logging.set_up();
-    let _ = crate::crypto_provider().install_default();
 
     if let Err(error) = crate::listener::raise_open_files_limit() {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    gate::close();
     let stop = on_signal().map_err(Error::Signals)?;
     let Arguments {
         dry_run,

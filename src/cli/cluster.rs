@@ -1,0 +1,140 @@
+//! Finding and reading a cluster, with kubectl's flags.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use kube::{
+    Api, Client, Config,
+    api::{ApiResource, DynamicObject, ListParams},
+    config::{InClusterError, Kubeconfig},
+};
+
+use crate::{
+    api::BareMetalHost,
+    egress::{ClusterError, MalformedProxy, Proxies, cluster_config},
+    kubernetes::{self, ApiError},
+    scope, text,
+};
+
+const PAGE: u32 = 500;
+
+#[derive(Clone, clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Cluster")]
+pub struct Arguments {
+    /// The namespace [default: the context's]
+    #[arg(short, long, env = "RACKWRIGHT_NAMESPACE", value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// Every namespace, whatever --namespace says
+    #[arg(short = 'A', long, env = "RACKWRIGHT_ALL_NAMESPACES", value_parser = BoolishValueParser::new())]
+    pub all_namespaces: bool,
+    /// The kubeconfig's context to use [default: its current one]
+    #[arg(long, env = "RACKWRIGHT_CONTEXT")]
+    pub context: Option<String>,
+    /// The kubeconfig [default: those in KUBECONFIG, else ~/.kube/config, else the pod's account]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Proxy(MalformedProxy),
+    #[error("cannot find a cluster; set KUBECONFIG, or run in a pod: (kubeconfig: {0}), (in a pod: {1})")]
+    NoCluster(Box<ClusterError>, Box<InClusterError>),
+    #[error("cannot use the kubeconfig: {0}")]
+    Named(Box<ClusterError>),
+    #[error("cannot use the cluster's configuration: {0}")]
+    Connect(Box<kube::Error>),
+    #[error("the cluster does not know the kind {0}; install Rackwright's CRDs, which `rackwright manifests` prints")]
+    NoSuchKind(String),
+    #[error("cannot list {0}: {1}")]
+    List(String, ApiError),
+}
+
+/// Its client can only read.
+pub struct Cluster {
+    pub client: Client,
+    /// From the flag, else the context.
+    pub namespace: String,
+    all_namespaces: bool,
+}
+
+impl Arguments {
+    pub fn connect(&self) -> Result<Cluster, Error> {
+        let context = self.context.clone().filter(|name| !name.is_empty());
+        let config = find(self.kubeconfig.as_deref(), context, &Proxies::from_environment())?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let client = kubernetes::client(config).map_err(|error| Error::Connect(error.into()))?;
+        Ok(Cluster { client, namespace, all_namespaces: self.all_namespaces })
+    }
+}
+
+/// A user who has named a file or a context never gets the pod's own cluster instead.
+pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> Result<Config, Error> {
+    let is_named = file.is_some() || context.is_some();
+    let found = file.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(ClusterError::from);
+    let chosen = found.map(|found| Kubeconfig { current_context: context.or(found.current_context), ..found });
+    let mut config = match chosen.and_then(|chosen| cluster_config(chosen, proxies)) {
+        Ok(config) => config,
+        Err(ClusterError::Proxy(error)) => return Err(Error::Proxy(error)),
+        Err(error) if is_named => return Err(Error::Named(error.into())),
+        Err(first) => Config::incluster().map_err(|second| Error::NoCluster(first.into(), second.into()))?,
+    };
+    config.apply_debug_overrides();
+    Ok(config)
+}
+
+/// For clap: the name goes into URLs and manifests.
+pub fn namespace(name: &str) -> Result<String, String> {
+    if scope::is_namespace(name) {
+        return Ok(name.to_owned());
+    }
+    Err(format!(
+        "\"{}\" cannot be a namespace; write up to 63 lower-case letters, digits and hyphens",
+        text::line(name, 126)
+    ))
+}
+
+pub fn host_kind() -> ApiResource {
+    ApiResource::erase::<BareMetalHost>(&())
+}
+
+impl Cluster {
+    /// Where the flags say to look. `None` is everywhere.
+    pub fn place(&self) -> Option<&str> {
+        (!self.all_namespaces).then_some(&self.namespace)
+    }
+
+    pub fn api(&self, kind: &ApiResource, place: Option<&str>) -> Api<DynamicObject> {
+        match place {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, kind),
+            None => Api::all_with(self.client.clone(), kind),
+        }
+    }
+
+    /// Untyped, so that one object that makes no sense hides no other.
+    pub async fn hosts(&self, place: Option<&str>) -> Result<Vec<DynamicObject>, Error> {
+        self.list(&host_kind(), place, ListParams::default()).await
+    }
+
+    pub async fn list(
+        &self,
+        kind: &ApiResource,
+        place: Option<&str>,
+        selectors: ListParams,
+    ) -> Result<Vec<DynamicObject>, Error> {
+        let (api, mut request, mut all) = (self.api(kind, place), selectors.limit(PAGE), Vec::new());
+        loop {
+            let page = kubernetes::call(api.list(&request)).await.map_err(|error| match error {
+                ApiError::Stale => Error::NoSuchKind(kind.kind.clone()),
+                other => Error::List(kind.plural.clone(), other),
+            })?;
+            all.extend(page.items);
+            match page.metadata.continue_.filter(|token| !token.is_empty()) {
+                Some(token) => request = request.continue_token(&token),
+                None => return Ok(all),
+            }
+        }
+    }
+}
