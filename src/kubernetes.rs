@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use axum::http::{Method, Request};
+use axum::http::{Method, Request, StatusCode};
 use futures::{
     FutureExt,
     future::{self, BoxFuture},
@@ -16,13 +16,13 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::Time,
 };
 use kube::{
-    Api, Client, Config,
+    Api, Client, Config, ResourceExt,
     api::{ObjectMeta, PostParams},
     client::{Body, ClientBuilder},
 };
 use tower::{BoxError, Service, layer::layer_fn};
 
-use crate::gate;
+use crate::{gate, identity::ObjectName};
 
 const API_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -82,9 +82,24 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     }
 }
 
+/// By a plain request, because kube's own log each refusal.
+pub async fn status_of(client: &Client, path: String) -> Result<StatusCode, ApiError> {
+    let request = Request::get(path).body(Body::empty()).map_err(|error| ApiError::Refused(error.to_string()))?;
+    // Read to its end, so that the connection can be used again.
+    let exchange = async {
+        let (head, body) = client.send(request).await?.into_parts();
+        body.collect_bytes().await.map(|_| head.status)
+    };
+    call(exchange).await
+}
+
 /// The API server no longer has the version that a watch stood at. That is routine: the watcher lists again.
 pub fn has_expired(error: &kube::runtime::watcher::Error) -> bool {
     matches!(error, kube::runtime::watcher::Error::WatchError(status) if status.code == 410)
+}
+
+pub fn name_of(object: &impl ResourceExt) -> ObjectName {
+    ObjectName { namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
 }
 
 /// Whether a Secret could have this name. Any other would change the meaning of a request's URL.

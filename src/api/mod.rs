@@ -22,6 +22,6 @@ pub use state::State;
 pub use status::*;
 
 /// Metal3 leaves zero values out, and so do we.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

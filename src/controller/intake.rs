@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, FutureExt, OptionFuture};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, watch},
+    sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::{Instant, sleep_until},
 };
 
@@ -32,7 +32,7 @@ pub struct Place {
 /// A position in the queue, which outlasts the host's passes.
 pub struct Waiter {
     entry: BoxFuture<'static, Place>,
-    floor: Arc<Semaphore>,
+    intake: Arc<Intake>,
     silent_until: Option<Instant>,
 }
 
@@ -46,15 +46,12 @@ pub enum Call {
 
 impl Waiter {
     pub async fn called(&mut self) -> Call {
-        let floor = self.floor.clone();
-        let show = self.silent_until.map(async |time| {
-            sleep_until(time).await;
-            floor.acquire_owned().await
-        });
+        let intake = &self.intake;
+        let show = self.silent_until.map(|time| intake.floor(time));
         tokio::select! {
             biased;
             place = &mut self.entry => Call::Enter(place),
-            Some(Ok(floor)) = OptionFuture::from(show) => {
+            Some(Some(floor)) = OptionFuture::from(show) => {
                 self.silent_until = None;
                 Call::ShowWait { _floor: floor }
             }
@@ -81,12 +78,13 @@ impl Intake {
     pub fn queue(self: &Arc<Self>) -> Waiter {
         let intake = self.clone();
         let entry = async move { intake.place(intake.places.clone().acquire_owned().await.ok()) }.boxed();
-        Waiter { entry, floor: self.floor.clone(), silent_until: Some(Instant::now() + SILENCE) }
+        Waiter { entry, intake: self.clone(), silent_until: Some(Instant::now() + SILENCE) }
     }
 
-    /// Leave to store that a host waits.
-    pub async fn floor(&self) -> Option<SemaphorePermit<'_>> {
-        self.floor.acquire().await.ok()
+    /// Leave to store that a host waits, once it has been silent for long enough.
+    pub async fn floor(&self, silent_until: Instant) -> Option<OwnedSemaphorePermit> {
+        sleep_until(silent_until).await;
+        self.floor.clone().acquire_owned().await.ok()
     }
 
     pub fn is_crowded(&self) -> bool {

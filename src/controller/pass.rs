@@ -252,7 +252,7 @@ impl<'a> Pass<'a> {
         self.store.place = None;
         let (context, silence) = (self.context, if self.has_unsaved_power() { SLOW } else { intake::SILENCE });
         let mut turn = pin!(TurnToAct::wait());
-        let mut floor = pin!(tokio::time::sleep(silence).then(|()| context.intake.floor()).fuse());
+        let mut floor = pin!(context.intake.floor(Instant::now() + silence).fuse());
         while self.store.turn.is_none() {
             tokio::select! {
                 biased;

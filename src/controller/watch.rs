@@ -5,7 +5,6 @@ use std::{collections::HashSet, sync::Arc};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
-    ResourceExt,
     api::{ApiResource, PartialObjectMeta},
     runtime::watcher::{Config, Error, Event},
 };
@@ -13,7 +12,8 @@ use kube::{
 use super::{Context, attachments, custody, fleet::uid_of, secrets, worker};
 use crate::{
     api::BareMetalHost,
-    identity::{ObjectName, Uid},
+    identity::Uid,
+    kubernetes::{has_expired, name_of},
     scope,
 };
 
@@ -25,7 +25,7 @@ pub async fn hosts(context: &Arc<Context>) {
     let mut is_relisting = false;
     while let Some(event) = events.next().await {
         // A new host has no worker until the list is whole, and so cannot say in its status why it waits.
-        if is_relisting && event.as_ref().is_err_and(|error| !crate::kubernetes::has_expired(error)) {
+        if is_relisting && event.as_ref().is_err_and(|error| !has_expired(error)) {
             tracing::warn!("the hosts cannot all be listed again, so new hosts in every namespace wait");
         }
         match event {
@@ -64,7 +64,7 @@ pub async fn hosts(context: &Arc<Context>) {
             Err(Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
                 tracing::error!("cannot list hosts; is the CRD installed (oc create -f crds)?");
             }
-            Err(error) if crate::kubernetes::has_expired(&error) => tracing::debug!("the watch of hosts has expired"),
+            Err(error) if has_expired(&error) => tracing::debug!("the watch of hosts has expired"),
             Err(error) => tracing::warn!(%error, "watching hosts failed; trying again"),
         }
     }
@@ -108,12 +108,8 @@ pub async fn secrets(context: &Arc<Context>) {
                 secrets::changed(context, name_of(&secret), None);
             }
             Ok(Event::Delete(_)) => {}
-            Err(error) if crate::kubernetes::has_expired(&error) => tracing::debug!("the watch of Secrets has expired"),
+            Err(error) if has_expired(&error) => tracing::debug!("the watch of Secrets has expired"),
             Err(error) => tracing::warn!(%error, "watching Secrets failed; trying again"),
         }
     }
-}
-
-fn name_of(object: &impl ResourceExt) -> ObjectName {
-    ObjectName { namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
 }

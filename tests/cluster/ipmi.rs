@@ -4,6 +4,7 @@ mod booting;
 mod faults;
 mod identity;
 mod recorder;
+pub mod wrapper;
 
 use std::{net::UdpSocket, process::Command};
 

@@ -9,14 +9,11 @@ use std::{
 use kube::api::{DeleteParams, Patch, PostParams, Preconditions};
 use tokio::sync::Notify;
 
-use super::{
-    api,
-    plan::{self, Step},
-};
+use super::plan::{self, Step};
 use crate::{
     controller::{
         ApiError, Context, call,
-        companions::{Found, Kind},
+        companions::{Found, Kind, api},
         store,
     },
     identity::ObjectName,

@@ -7,12 +7,12 @@ mod plan;
 
 use std::sync::Arc;
 
-use kube::{Api, ResourceExt, api::DynamicObject};
+use kube::{ResourceExt, api::DynamicObject};
 
 pub use self::keeper::keep;
 use super::{
     ApiError, Context, call,
-    companions::{self, Found, Kind},
+    companions::{self, Found, Kind, api},
     pass::{Halt, Learned, Pass},
 };
 use crate::{
@@ -120,8 +120,4 @@ pub async fn perform(
         }
     }
     Ok(Box::new(|_| {}))
-}
-
-pub fn api(context: &Context, kind: Kind, name: &ObjectName) -> Api<DynamicObject> {
-    Api::namespaced_with(context.client.clone(), &name.namespace, &kind.resource())
 }

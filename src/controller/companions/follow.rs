@@ -2,21 +2,18 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use axum::http::{Request, StatusCode};
+use axum::http::StatusCode;
 use futures::StreamExt;
 use kube::{
     Client, Resource,
     api::{ApiResource, DynamicObject},
-    client::Body,
     runtime::watcher::{Config, Error, Event},
 };
 
-use super::{
-    Kind,
-    shelf::{Change, name_of},
-};
+use super::{Kind, shelf::Change};
 use crate::{
-    controller::{ApiError, Context, call, hardware_data},
+    controller::{ApiError, Context, hardware_data},
+    kubernetes::{name_of, status_of},
     scope,
 };
 
@@ -156,16 +153,9 @@ async fn access(context: &Context, resource: &ApiResource) -> Result<Access, Api
     Ok(Access::Granted)
 }
 
-/// By plain requests, because kube's own log each refusal.
 async fn access_in(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Result<Access, ApiError> {
     let path = format!("{}?limit=1", DynamicObject::url_path(resource, namespace));
-    let request = Request::get(path).body(Body::empty()).map_err(|error| ApiError::Refused(error.to_string()))?;
-    // Read to its end, so that the connection can be used again.
-    let exchange = async {
-        let (head, body) = client.send(request).await?.into_parts();
-        body.collect_bytes().await.map(|_| head.status)
-    };
-    match call(exchange).await? {
+    match status_of(client, path).await? {
         StatusCode::OK => Ok(Access::Granted),
         StatusCode::NOT_FOUND => Ok(Access::NoSuchKind),
         StatusCode::FORBIDDEN => Ok(Access::Denied),

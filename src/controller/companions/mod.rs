@@ -7,7 +7,7 @@ mod shelf;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::{Resource, api::DynamicObject};
+use kube::{Api, Resource, api::DynamicObject};
 
 pub use self::kind::Kind;
 use self::shelf::Shelf;
@@ -53,6 +53,10 @@ impl Companions {
     fn shelf(&self, kind: Kind) -> &Shelf {
         &self.0[kind as usize]
     }
+}
+
+pub fn api(context: &Context, kind: Kind, name: &ObjectName) -> Api<DynamicObject> {
+    Api::namespaced_with(context.client.clone(), &name.namespace, &kind.resource())
 }
 
 /// Has an object collected with its host.

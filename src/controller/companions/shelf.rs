@@ -9,7 +9,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use tokio::sync::watch;
 
 use super::Kind;
-use crate::identity::ObjectName;
+use crate::{identity::ObjectName, kubernetes::name_of};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -146,10 +146,6 @@ fn pack(kind: Kind, mut object: DynamicObject) -> Option<Packed> {
     object.metadata.annotations.iter_mut().for_each(|annotations| drop(annotations.remove(LAST_APPLIED)));
     let json = lz4::block::compress(&serde_json::to_vec(&object).ok()?, None, true).ok()?.into();
     Some(Packed { version: version_of(&object), ahead_of_watch: false, host: kind.host_of(&object), json })
-}
-
-pub fn name_of(object: &DynamicObject) -> ObjectName {
-    ObjectName { namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
 }
 
 /// The resource versions of one kind are numbers that only grow.

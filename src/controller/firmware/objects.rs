@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, OwnerReference, Time};
 use kube::{
-    Api, Resource, ResourceExt,
+    Resource, ResourceExt,
     api::{DynamicObject, Patch, PostParams},
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,7 +14,7 @@ use crate::{
     api::HostUpdatePolicy,
     controller::{
         Context,
-        companions::{self, Found, Kind},
+        companions::{self, Found, Kind, api},
         pass::{Halt, Pass},
         store,
     },
@@ -188,10 +188,6 @@ pub async fn set_owners(
     let written = call(api(context, kind, name).patch(&name.name, &store::parameters(), &Patch::Merge(patch))).await?;
     context.companions.wrote(kind, written);
     Ok(())
-}
-
-pub fn api(context: &Context, kind: Kind, name: &ObjectName) -> Api<DynamicObject> {
-    Api::namespaced_with(context.client.clone(), &name.namespace, &kind.resource())
 }
 
 pub fn is_owned(object: &DynamicObject, uid: &str) -> bool {

@@ -15,7 +15,7 @@ use crate::{
     api::{FirmwareSchema, FirmwareSchemaSpec, SchemaRef, SettingSchema},
     controller::{
         Context,
-        companions::{Found, Kind},
+        companions::{Found, Kind, api},
         pass::{Halt, Pass},
     },
     identity::ObjectName,
@@ -112,7 +112,7 @@ pub async fn share(context: &Context, schema: &Schema, settings: &DynamicObject)
             let mut object =
                 DynamicObject::new(&name.name, &Kind::Schema.resource()).data(json!({ "spec": schema.spec }));
             object.metadata.owner_references = Some(vec![owner]);
-            let made = call(objects::api(context, Kind::Schema, &name).create(&PostParams::default(), &object)).await?;
+            let made = call(api(context, Kind::Schema, &name).create(&PostParams::default(), &object)).await?;
             context.companions.wrote(Kind::Schema, made);
             Ok(())
         }

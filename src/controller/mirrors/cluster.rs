@@ -2,12 +2,11 @@
 
 use std::{collections::BTreeMap, pin::pin, time::Duration};
 
-use axum::http::{Request, StatusCode};
+use axum::http::StatusCode;
 use futures::StreamExt;
 use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
-    client::Body,
     runtime::{
         WatchStreamExt,
         watcher::{Config, Error, Event, watcher},
@@ -16,7 +15,7 @@ use kube::{
 
 use crate::{
     boot::images::{MirrorKind, Mirrors},
-    kubernetes::{ApiError, call},
+    kubernetes::{ApiError, status_of},
 };
 
 const GROUP: &str = "config.openshift.io";
@@ -69,16 +68,6 @@ async fn access(client: &Client, resource: &ApiResource) -> Result<Access, ApiEr
         StatusCode::FORBIDDEN => Ok(Access::Denied),
         other => Err(ApiError::Unavailable(format!("the API server answered {other}"))),
     }
-}
-
-async fn status_of(client: &Client, path: String) -> Result<StatusCode, ApiError> {
-    let request = Request::get(path).body(Body::empty()).map_err(|error| ApiError::Refused(error.to_string()))?;
-    // Read to its end, so that the connection can be used again.
-    let exchange = async {
-        let (head, body) = client.send(request).await?.into_parts();
-        body.collect_bytes().await.map(|_| head.status)
-    };
-    call(exchange).await
 }
 
 /// Returns when the kind or the right to it has gone.

@@ -49,6 +49,12 @@ impl Reply {
         Self::json(status, json!({"error": error}))
     }
 
+    /// The same for a wrong password, a locked account and a stale token: a BMC does not say which.
+    pub fn unauthorized() -> Self {
+        Self::error(401, "NoValidSession", "The credentials were not accepted.")
+            .header("www-authenticate", "Basic realm=\"Redfish\"")
+    }
+
     pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
         self.headers.push((name, value.to_string()));
         self

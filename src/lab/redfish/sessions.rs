@@ -25,19 +25,13 @@ fn authenticate(service: &Service, request: &Request) -> Result<String, Reply> {
         Some(token) => account.sessions.values().find(|open| open.token == token).map(|open| open.user.clone()),
         None => basic(request).filter(|(user, password)| account.attempt(user, password)).map(|(user, _)| user),
     };
-    user.ok_or_else(unauthorized)
+    user.ok_or_else(Reply::unauthorized)
 }
 
 fn basic(request: &Request) -> Option<(String, String)> {
     let encoded = request.header("authorization")?.strip_prefix("Basic ")?;
     let decoded = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
     decoded.split_once(':').map(|(username, password)| (username.into(), password.into()))
-}
-
-/// The same for a wrong password, a locked account and a stale token: a BMC does not say which.
-fn unauthorized() -> Reply {
-    Reply::error(401, "NoValidSession", "The credentials were not accepted.")
-        .header("www-authenticate", "Basic realm=\"Redfish\"")
 }
 
 pub fn route(service: &Service, request: &Request, rest: &[&str]) -> Outcome {
@@ -80,7 +74,7 @@ fn log_in(service: &Service, request: &Request) -> Outcome {
     };
     let mut account = lock(&service.account);
     if !account.attempt(field("UserName")?, field("Password")?) {
-        return Err(unauthorized());
+        return Err(Reply::unauthorized());
     }
     if service.behaviour.session_limit.is_some_and(|limit| account.sessions.len() >= limit) {
         return Err(Reply::error(503, "SessionLimitExceeded", "All sessions are in use."));

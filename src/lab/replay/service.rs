@@ -69,7 +69,7 @@ impl Service {
             return self.log_in(request, path);
         }
         if !(request.is_read() && path == ROOT || self.admits(request)) {
-            return unauthorized();
+            return Reply::unauthorized();
         }
         if request.is_read() {
             return self.tree.get(path, request.uri.query().unwrap_or_default());
@@ -90,16 +90,11 @@ impl Service {
 
     fn log_in(&mut self, request: &Request, sessions: &str) -> Reply {
         if request.body["UserName"] != USERNAME || request.body["Password"] != PASSWORD {
-            return unauthorized();
+            return Reply::unauthorized();
         }
         self.logins += 1;
         let (path, token) = (format!("{sessions}/{}", self.logins), format!("{:032x}", fastrand::u128(..)));
         self.sessions.insert(path.clone(), token.clone());
         Reply::json(201, json!({ "@odata.id": path })).header("location", path).header("x-auth-token", token)
     }
-}
-
-fn unauthorized() -> Reply {
-    Reply::error(401, "NoValidSession", "The credentials were not accepted.")
-        .header("www-authenticate", "Basic realm=\"Redfish\"")
 }

@@ -7,15 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Effect,
-    kept::{Fault, Flash, FlashResult, Trouble, is_default},
+    kept::{Fault, Flash, FlashResult, Trouble},
     seen, wishes,
 };
-use crate::lifecycle::{
-    self, BmcFailure, Cause, Host, baseline,
-    decision::{Flow, Pass, Verified},
-    host::stamp,
-    schedule::after,
-    setup::Change,
+use crate::{
+    api::is_default,
+    lifecycle::{
+        self, BmcFailure, Cause, Host, baseline,
+        decision::{Flow, Pass, Verified},
+        host::stamp,
+        schedule::after,
+        setup::Change,
+    },
 };
 
 const RETRY_PAUSE: SignedDuration = SignedDuration::from_secs(30);

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
+use crate::api::is_default;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -96,10 +97,6 @@ pub(super) struct SecureBoot {
 pub(super) struct Fault {
     pub at: Timestamp,
     pub message: String,
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Tells one wish from another without storing it.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{inventory::KeptInventory, work::*};
 use super::{PowerRequest, attachments, baseline, firmware, takeover};
 use crate::{
-    api::{CustomDeploy, Image},
+    api::{CustomDeploy, Image, is_default},
     identity::{
         BmcAddress, BmcHost, Fingerprint, Key, Mac, ObjectName, Protocol, Uid,
         claims::{Holder, Machine},
@@ -107,10 +107,6 @@ pub struct Record {
     pub firmware: firmware::Kept,
     #[serde(skip_serializing_if = "is_default")]
     pub takeover: takeover::Kept,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// The part of the spec that says which machine is meant.

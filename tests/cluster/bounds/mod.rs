@@ -34,6 +34,13 @@ async fn stopped() -> World {
     world
 }
 
+async fn capped() -> World {
+    let mut world = stopped().await;
+    world.start();
+    cap_memory(&world);
+    world
+}
+
 /// JSON of which each eight bytes take some 700 once parsed.
 fn dense(objects: usize) -> String {
     format!("[{}0]", r#"{"a":0},"#.repeat(objects))
@@ -46,9 +53,7 @@ fn assert_printable(text: &str) {
 
 #[tokio::test]
 async fn bmcs_that_send_too_much_are_refused_and_hold_up_no_other() {
-    let mut world = stopped().await;
-    world.start();
-    cap_memory(&world);
+    let world = capped().await;
     bmcs::each_past_a_limit(&world).await;
     bmcs::with_unprintable_words(&world).await;
     let _crowd = bmcs::a_crowd_under_the_limits(&world).await;
@@ -58,9 +63,7 @@ async fn bmcs_that_send_too_much_are_refused_and_hold_up_no_other() {
 
 #[tokio::test]
 async fn large_registries_and_replies_that_arrive_together_hold_up_no_other_host() {
-    let mut world = stopped().await;
-    world.start();
-    cap_memory(&world);
+    let world = capped().await;
     bmcs::with_a_bios_past_a_limit(&world).await;
     let _slow = bmcs::with_slow_registries(&world).await;
     let _crowd = bmcs::a_crowd_that_never_finishes(&world).await;

@@ -1,7 +1,8 @@
 //! An `ipmitool` on the controller's PATH that notes how it was started, and then becomes the real one.
 
-use std::{env, fs, net::SocketAddr, os::unix::fs::PermissionsExt, path::PathBuf};
+use std::{fs, net::SocketAddr, path::PathBuf};
 
+use super::wrapper;
 use crate::support::*;
 
 const SCRIPT: &str = r#"#!/usr/bin/env bash
@@ -18,13 +19,7 @@ pub struct Recorder(PathBuf);
 impl Recorder {
     /// Takes effect at the controller's next start.
     pub fn install(world: &mut World) -> Self {
-        let dir = world.dir.path().join("bin");
-        fs::create_dir(&dir).unwrap();
-        std::os::unix::fs::symlink(server_program("ipmitool"), dir.join("real")).unwrap();
-        fs::write(dir.join("ipmitool"), SCRIPT).unwrap();
-        fs::set_permissions(dir.join("ipmitool"), fs::Permissions::from_mode(0o755)).unwrap();
-        world.variables.insert("PATH", format!("{}:{}", dir.display(), env::var("PATH").unwrap()));
-        Self(dir)
+        Self(wrapper::install(world, SCRIPT))
     }
 
     /// For each process: its id, `/proc/PID/cmdline`, and its requests.

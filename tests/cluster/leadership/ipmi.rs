@@ -1,10 +1,11 @@
 //! A write that has been handed to ipmitool, which does not stop when its leader does.
 
-use std::{env, fs, os::unix::fs::PermissionsExt, time::Duration};
+use std::{fs, time::Duration};
 
 use rackwright::lab::ipmi::{Ipmi, IpmiSpec};
 
 use super::*;
+use crate::ipmi::wrapper;
 
 /// Holds each Chassis Control back while the file `hold` exists, as a slow login would.
 const SLOW_TOOL: &str = r#"#!/usr/bin/env bash
@@ -19,12 +20,7 @@ exec "$here/real" "$@" <<<"$requests"
 #[tokio::test]
 async fn ipmitool_goes_on_while_the_lease_is_renewed_and_ends_when_its_leader_is_frozen() {
     let mut world = with_no_leader(World::stopped().await).await;
-    let bin = world.dir.path().join("bin");
-    fs::create_dir(&bin).unwrap();
-    std::os::unix::fs::symlink(server_program("ipmitool"), bin.join("real")).unwrap();
-    fs::write(bin.join("ipmitool"), SLOW_TOOL).unwrap();
-    fs::set_permissions(bin.join("ipmitool"), fs::Permissions::from_mode(0o755)).unwrap();
-    world.variables.insert("PATH", format!("{}:{}", bin.display(), env::var("PATH").unwrap()));
+    let bin = wrapper::install(&mut world, SLOW_TOOL);
     let (hold, writes) = (bin.join("hold"), || fs::read(bin.join("writes")).unwrap_or_default().len());
     let past_the_deadline = || tokio::time::sleep(Duration::from_secs(6));
 
