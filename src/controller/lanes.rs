@@ -3,10 +3,11 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+const REQUESTS_IN_A_LANE: usize = 8;
 /// Few enough that all their intents are stored within a few seconds.
 const TURNS_TO_ACT: usize = 32;
 
-static LANES: [Semaphore; 6] = [const { Semaphore::const_new(8) }; 6];
+static LANES: [Semaphore; 6] = [const { Semaphore::const_new(REQUESTS_IN_A_LANE) }; 6];
 
 #[derive(Clone, Copy)]
 pub enum Lane {
@@ -49,5 +50,40 @@ impl TurnToAct {
     /// Lets the next host go ahead, without sending this one to the back.
     pub fn step_aside(&mut self) {
         self.permit = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_lane_is_full_from_its_last_request_until_one_ends_and_fills_no_other() {
+        let mut under_way = Vec::new();
+        for _ in 0..REQUESTS_IN_A_LANE {
+            assert!(!Lane::Hosts.is_full());
+            let mut request = Box::pin(Lane::Hosts.take(std::future::pending::<()>()));
+            assert!(request.as_mut().now_or_never().is_none());
+            under_way.push(request);
+        }
+        assert!(Lane::Hosts.is_full() && !Lane::Intents.is_full());
+        under_way.pop();
+        assert!(!Lane::Hosts.is_full());
+    }
+
+    #[test]
+    fn a_host_that_steps_aside_lets_exactly_one_other_go_ahead() {
+        let try_turn = || TurnToAct::wait().now_or_never();
+        let mut turns: Vec<TurnToAct> = std::iter::from_fn(try_turn).collect();
+        assert_eq!(turns.len(), TURNS_TO_ACT);
+
+        let mut slow = turns.pop().unwrap();
+        slow.step_aside();
+        let next = try_turn();
+        assert!(next.is_some());
+        drop(slow);
+        assert!(try_turn().is_none(), "its turn was given back once already");
     }
 }

@@ -21,6 +21,8 @@ struct Bench {
     order: Order,
     baseline: Option<Baseline>,
     suspects: Suspects,
+    /// Another at each check, so that a baseline that is taken again differs.
+    now: Timestamp,
 }
 
 impl Bench {
@@ -51,7 +53,8 @@ impl Bench {
             state: State::Available,
             fingerprint: Fingerprint::default(),
         };
-        let mut bench = Self { answers, order, baseline: None, suspects: Suspects::default() };
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        let mut bench = Self { answers, order, baseline: None, suspects: Suspects::default(), now };
         bench.check();
         bench
     }
@@ -70,9 +73,9 @@ impl Bench {
 
     /// Gives the differences, and the parts that were not compared.
     fn check(&mut self) -> [String; 2] {
+        self.now += SignedDuration::from_hours(1);
         let survey = Survey::of(&self.answers, self.order.running);
-        let review =
-            Review::of(self.baseline.as_ref(), &survey, &self.order, &self.suspects, Timestamp::now()).unwrap();
+        let review = Review::of(self.baseline.as_ref(), &survey, &self.order, &self.suspects, self.now).unwrap();
         let Report::Compared { differences, uncompared, .. } = review.report() else { panic!() };
         (self.baseline, self.suspects) = (Some(Baseline::read(&review.baseline.write()).unwrap()), review.suspects);
         (self.order.renew, self.order.asked_to_accept) = (BTreeSet::new(), false);
