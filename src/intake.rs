@@ -6,14 +6,13 @@ use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
 use tokio::{sync::Semaphore, time::timeout};
 
+pub use crate::text::MAX_ALIASED_VALUES;
+
 /// Nearly every real document is smaller, and so never waits for another.
 const SMALL_BYTES: usize = 128 << 10;
 
 /// Leaves room for 1 MiB of any JSON that a person or a tool would write.
 const MAX_SECRET_MIB: usize = 32;
-
-/// Aliases of aliases let a few lines of YAML stand for any number of values.
-pub const MAX_ALIASED_VALUES: usize = 100_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("holds so many values that they take over {MAX_SECRET_MIB} MiB to parse")]

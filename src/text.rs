@@ -5,6 +5,9 @@ use std::error::Error;
 /// The name of a boot ISO is this and a secret in hex.
 pub const SECRET_FILE_PREFIX: &str = "agent-";
 
+/// Aliases of aliases let a few lines of YAML stand for any number of values.
+pub const MAX_ALIASED_VALUES: usize = 100_000;
+
 /// UTF-8 or UTF-16, told as YAML does: by a byte order mark, or by the zero half of a first character in ASCII.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {

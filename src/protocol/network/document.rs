@@ -91,7 +91,7 @@ pub fn text(bytes: &[u8]) -> Result<String, Error> {
 
 pub fn options() -> serde_saphyr::Options {
     serde_saphyr::options! {
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: crate::intake::MAX_ALIASED_VALUES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: crate::text::MAX_ALIASED_VALUES },
     }
 }
 
