@@ -3,6 +3,7 @@
 mod ipmi;
 mod redfish;
 mod setup;
+pub mod survey;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod completions;
+mod egress;
 mod explain;
 mod gather;
 mod import;

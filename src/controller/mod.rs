@@ -38,6 +38,7 @@ pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
 use secrets::Secrets;
+pub use secrets::{Cached as ParsedSecret, parse as parse_secret};
 pub use span::split_names_in_spans;
 
 use crate::{

@@ -26,17 +26,17 @@ const PATCH_ATTEMPTS: usize = 5;
 pub struct Secrets(Mutex<HashMap<ObjectName, Arc<tokio::sync::Mutex<Cached>>>>);
 
 #[derive(Default)]
-enum Cached {
+pub enum Cached {
     #[default]
     Unread,
     Missing,
     Found(Box<Found>),
 }
 
-struct Found {
+pub struct Found {
     /// Without annotations: `oc apply` leaves the password in one.
     meta: ObjectMeta,
-    credentials: Result<Credentials, String>,
+    pub credentials: Result<Credentials, String>,
     /// Of the data as it is saved, which is what earlier releases recorded.
     literal_digest: String,
 }
@@ -198,7 +198,7 @@ fn api(context: &Context, name: &ObjectName) -> Api<Secret> {
     Api::namespaced(context.client.clone(), &name.namespace)
 }
 
-fn parse(name: &ObjectName, secret: Secret) -> Cached {
+pub fn parse(name: &ObjectName, secret: Secret) -> Cached {
     let value = |key: &str| {
         let bytes = secret.data.as_ref().and_then(|data| data.get(key)).ok_or(format!("has no key {key}; add it"))?;
         let text = std::str::from_utf8(&bytes.0)

@@ -21,6 +21,7 @@ pub use self::{
     cluster::{ClusterError, cluster_config},
     proxy::{MalformedProxy, Proxies, Proxy},
     trust::Trust,
+    verifier::Witness,
 };
 
 /// By default direct, and trusting the system's CAs.
@@ -28,11 +29,19 @@ pub use self::{
 pub struct Egress {
     proxies: Arc<Proxies>,
     trust: Option<Arc<Trust>>,
+    /// Used in place of the trust's own.
+    witnessed: Option<Verifier>,
 }
 
 impl Egress {
     pub fn new(proxies: Proxies, trust: Option<Arc<Trust>>) -> Self {
-        Self { proxies: Arc::new(proxies), trust }
+        Self { proxies: Arc::new(proxies), trust, witnessed: None }
+    }
+
+    /// The same way out, with the bundle as it is now, that shows `witness` each certificate it checks.
+    pub fn with_witness(&self, witness: Witness) -> Result<Self, rustls::Error> {
+        let bundle = self.verifier(true).map(|verifier| verifier.bundle().clone()).unwrap_or_default();
+        Ok(Self { witnessed: Some(Verifier::with_witness(bundle, Some(witness))?), ..self.clone() })
     }
 
     /// It trusts the bundle as that is now.
@@ -50,7 +59,10 @@ impl Egress {
     }
 
     fn verifier(&self, verify: bool) -> Option<Verifier> {
-        self.trust.as_ref().filter(|_| verify).map(|trust| trust.verifier())
+        if !verify {
+            return None;
+        }
+        self.witnessed.clone().or_else(|| self.trust.as_ref().map(|trust| trust.verifier()))
     }
 }
 

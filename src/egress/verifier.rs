@@ -3,7 +3,7 @@
 //! A certificate that is itself in the bundle needs no issuer. Chain building would refuse most that BMCs make for
 //! themselves, because they are marked as CAs or list no names.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme,
@@ -28,14 +28,30 @@ pub struct Verifier {
 struct Checks {
     bundle: Bundle,
     chains: rustls_platform_verifier::Verifier,
+    witness: Option<Witness>,
+}
+
+/// Keeps the last certificate that was checked, trusted or not: a handshake that fails leaves no other trace of it.
+#[derive(Clone, Debug, Default)]
+pub struct Witness(Arc<Mutex<Option<Vec<u8>>>>);
+
+impl Witness {
+    /// In DER.
+    pub fn certificate(&self) -> Option<Vec<u8>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
 }
 
 impl Verifier {
     pub fn new(bundle: Bundle) -> Result<Self, Error> {
+        Self::with_witness(bundle, None)
+    }
+
+    pub fn with_witness(bundle: Bundle, witness: Option<Witness>) -> Result<Self, Error> {
         let issuers = bundle.iter().filter(|der| may_issue(der)).map(|der| CertificateDer::from(der.clone()));
         let chains =
             rustls_platform_verifier::Verifier::new_with_extra_roots(issuers, crate::crypto_provider().into())?;
-        let checks = Arc::new(Checks { bundle, chains });
+        let checks = Arc::new(Checks { bundle, chains, witness });
         let builder = ClientConfig::builder_with_provider(crate::crypto_provider().into())
             .with_safe_default_protocol_versions()?;
         let mut config = builder.dangerous().with_custom_certificate_verifier(checks.clone()).with_no_client_auth();
@@ -86,6 +102,9 @@ impl ServerCertVerifier for Checks {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if let Some(Witness(seen)) = &self.witness {
+            *seen.lock().unwrap_or_else(PoisonError::into_inner) = Some(certificate.to_vec());
+        }
         if self.bundle.contains::<[u8]>(certificate) {
             return check_listed(certificate, name, now).map(|()| ServerCertVerified::assertion());
         }

@@ -6,6 +6,7 @@ mod error;
 mod fuzz;
 mod probe;
 mod request;
+mod survey;
 mod tool;
 mod turn;
 mod watchdog;
@@ -20,6 +21,7 @@ use async_trait::async_trait;
 use error::Error;
 use request::{Control, Reply, Request};
 use secrecy::ExposeSecret;
+pub use survey::greet;
 use turn::{Endpoint, Lanes, Turn};
 
 use super::{Bmc, Credentials};

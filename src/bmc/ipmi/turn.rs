@@ -32,6 +32,8 @@ pub struct Endpoint {
     suite: Option<Suite>,
     stalled: bool,
     rejected: Option<Rejection>,
+    /// A login that may have counted as failed is not tried with the other suite.
+    pub one_try: bool,
 }
 
 struct Rejection {
@@ -101,6 +103,7 @@ impl<'a> Turn<'a> {
         let first = match self.send(reads).await {
             Ok(replies) => return Ok(replies),
             Err(error @ (Error::NoTool | Error::TooOld)) => return Err(error),
+            Err(error @ (Error::Rejected | Error::LoginUnanswered)) if self.endpoint.one_try => return Err(error),
             Err(error) if self.endpoint.suite.is_some() && error != Error::NoSuite => return Err(error),
             Err(error) => error,
         };

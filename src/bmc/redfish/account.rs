@@ -64,6 +64,15 @@ impl Account {
         !usable
     }
 
+    /// The first unclear answer then counts as a rejection.
+    pub fn allow_one_try(&mut self) {
+        self.doubts = DOUBTS - 1;
+    }
+
+    pub fn is_proven(&self) -> bool {
+        self.proven
+    }
+
     pub fn accept(&mut self) {
         (self.proven, self.doubts) = (true, 0);
     }

@@ -7,13 +7,26 @@ use forms::{ENABLED, MODE, TARGET, URI, is_in_mode, target};
 use places::Override;
 use serde_json::{Value, json};
 
-use super::{Redfish, Result, reply::allows};
-use crate::{api::BootMode, lifecycle::CdTarget};
+use super::{
+    Redfish, Result,
+    reply::{allows, lists, one_or_many},
+};
+use crate::{api::BootMode, bmc::survey::BootMethods, lifecycle::CdTarget};
 
 /// The targets that boot something of ours rather than the server's disk.
 const OUTSIDE: [&str; 4] = ["Cd", "UsbCd", "Pxe", "UefiHttp"];
 
 impl Redfish {
+    /// Those that the override shows.
+    pub(super) async fn read_boot_methods(&self, system: &str) -> Result<BootMethods> {
+        let now = self.read_override(system).await?;
+        let targets = now.allowable(TARGET);
+        let offers = |target: &str| (!one_or_many(targets).is_empty()).then(|| lists(targets, target));
+        let shown = now.system.body["Boot"][MODE].as_str();
+        let mode = [BootMode::Uefi, BootMode::Legacy].into_iter().find(|mode| shown == Some(mode_name(*mode)));
+        Ok(BootMethods { pxe: offers("Pxe"), uefi_http: offers("UefiHttp"), mode, ..BootMethods::default() })
+    }
+
     /// For every boot where the BMC allows it, so that a live system survives its own reboot.
     pub(super) async fn boot_from_cd(&self, system: &str, mode: BootMode, named: Option<CdTarget>) -> Result<()> {
         self.choose_cd(&self.read_override(system).await?, mode, named).await

@@ -11,6 +11,7 @@ use crate::{
 };
 
 const MAX_MESSAGE_CHARS: usize = 2000;
+const UNTRUSTABLE: &str = "it is self-signed or malformed";
 
 /// Each message completes "the BMC at HOST:PORT …".
 #[derive(Clone, Debug, thiserror::Error)]
@@ -31,8 +32,9 @@ pub enum Error {
     )]
     Untrusted(&'static str),
     #[error(
-        "has a TLS certificate that is not trusted (it is self-signed or malformed); add it or its CA to the \
-         controller's --bmc-ca-bundle, or set spec.bmc.disableCertificateVerification: true"
+        "has a TLS certificate that is not trusted ({}); add it or its CA to the controller's --bmc-ca-bundle, or set \
+         spec.bmc.disableCertificateVerification: true",
+        UNTRUSTABLE
     )]
     Untrustable,
     #[error("failed the TLS handshake ({0}); it needs TLS 1.2 or later with a modern cipher, so update its firmware")]
@@ -47,6 +49,8 @@ pub enum Error {
     RejectedAtRoot,
     #[error("twice gave no clear answer to a login (it {0}), as some do to a wrong password")]
     LoginInDoubt(String),
+    #[error("gave no clear answer to the login (it {0}), as some do to a wrong password")]
+    OnlyLoginInDoubt(String),
     #[error("redirects to HTTPS; remove +http from the scheme, and the port unless HTTPS has another than 443")]
     WantsTls,
     #[error("demands that the account's password be changed first; change it on the BMC, then in the Secret")]
@@ -93,7 +97,16 @@ impl Error {
     }
 
     pub fn is_about_the_password(&self) -> bool {
-        matches!(self, Self::Rejected | Self::RejectedAtRoot | Self::LoginInDoubt(_))
+        matches!(self, Self::Rejected | Self::RejectedAtRoot | Self::LoginInDoubt(_) | Self::OnlyLoginInDoubt(_))
+    }
+
+    /// What is wrong with the certificate, if that is the fault.
+    pub fn distrust(&self) -> Option<&'static str> {
+        match self {
+            Self::Untrusted(why) => Some(*why),
+            Self::Untrustable => Some(UNTRUSTABLE),
+            _ => None,
+        }
     }
 
     pub fn wants_a_licence(&self) -> bool {

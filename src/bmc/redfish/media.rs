@@ -30,6 +30,10 @@ const INSERT: &str = "#VirtualMedia.InsertMedia";
 const EJECT: &str = "#VirtualMedia.EjectMedia";
 
 impl Redfish {
+    pub(super) async fn has_cd_drive(&self, system: &str) -> Result<bool> {
+        Ok(!self.cd_slots(system).await?.1.is_empty())
+    }
+
     /// A data image is none, as far as it can be told from one.
     pub(super) async fn has_cd(&self, system: &str) -> Result<bool> {
         let (vendor, mut slots) = self.cd_slots(system).await?;

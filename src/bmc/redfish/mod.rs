@@ -15,6 +15,7 @@ mod reply;
 mod resource;
 mod session;
 mod setup;
+mod survey;
 mod system;
 mod transport;
 mod write;
@@ -30,6 +31,7 @@ use error::Error;
 use futures::TryFutureExt;
 use secrecy::ExposeSecret;
 use session::Session;
+pub use survey::Greeter;
 use transport::Transport;
 use url::Url;
 

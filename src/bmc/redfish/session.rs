@@ -163,6 +163,15 @@ impl Session {
         text::line(&text::without_secrets(words, &[&self.encoded(), self.password.expose_secret(), token]), limit)
     }
 
+    pub async fn allow_one_try(&self) {
+        self.account.lock().await.allow_one_try();
+    }
+
+    /// Waits for a login that is under way.
+    pub async fn has_logged_in(&self) -> bool {
+        self.account.lock().await.is_proven()
+    }
+
     pub async fn log_out(&self) {
         if let Login::Token(token) = std::mem::take(&mut self.account.lock().await.login) {
             token.end(self.transport.clone()).await;

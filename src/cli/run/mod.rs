@@ -196,7 +196,7 @@ async fn manage(
     result.and(turn.await.map_err(|_| Error::Lease))
 }
 
-fn on_signal() -> io::Result<CancellationToken> {
+pub fn on_signal() -> io::Result<CancellationToken> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let stop = CancellationToken::new();
     let stopper = stop.clone();

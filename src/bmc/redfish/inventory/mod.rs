@@ -21,6 +21,10 @@ use crate::{
 
 impl Redfish {
     pub(super) async fn read_inventory(&self, path: &str) -> Result<Inventory> {
+        Ok(self.read_inventory_and_ports(path).await?.0)
+    }
+
+    pub(super) async fn read_inventory_and_ports(&self, path: &str) -> Result<(Inventory, Vec<Port>)> {
         let system = self.get(path).await?.body;
         let mut gaps = Gaps::new();
         let processors = self.parts(&system["Processors"]).await?;
@@ -41,7 +45,7 @@ impl Redfish {
             nics: nics(&ports),
             storage: self.disks(&system, &chassis, &mut gaps).await?,
         };
-        Ok(Inventory { hardware, withheld: gaps.keys().copied().collect(), dead_links: gaps.dead_links })
+        Ok((Inventory { hardware, withheld: gaps.keys().copied().collect(), dead_links: gaps.dead_links }, ports))
     }
 
     async fn ram_mebibytes(&self, system: &Value, gaps: &mut Gaps) -> Result<i64> {

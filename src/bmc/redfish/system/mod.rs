@@ -64,6 +64,16 @@ impl Redfish {
         self.members(&json!(systems)).await
     }
 
+    /// The system that the address names, or else every one that is a server. Never empty.
+    pub(super) async fn server_paths(&self) -> Result<Vec<String>> {
+        let systems = self.systems().await?;
+        if let Some(named) = &self.named_system {
+            return Ok(vec![named.clone()]);
+        }
+        let paths: Vec<String> = self.servers_among(&systems).await?.into_iter().map(|(path, _)| path).collect();
+        if paths.is_empty() { Err(Error::NoSystem(shown(&systems))) } else { Ok(paths) }
+    }
+
     /// Gives the path as the BMC lists it, so that an alias cannot pass for a second system.
     async fn locate(&self) -> Result<(String, Value, Option<bool>)> {
         let systems = self.systems().await?;
@@ -72,6 +82,9 @@ impl Redfish {
             systems.iter().find(|system| comparable_path(system) == path).cloned()
         };
         let Some(named) = &self.named_system else {
+            if systems.len() > MAX_SEARCHED {
+                return Err(Error::SeveralSystems(shown(&systems)));
+            }
             let mut servers = self.servers_among(&systems).await?;
             return match servers.pop() {
                 Some((path, body)) if servers.is_empty() => Ok((path, body, Some(true))),
@@ -109,9 +122,6 @@ impl Redfish {
 
     /// A member that the BMC lists but will not show may be a second server, and the one that is meant.
     async fn servers_among(&self, systems: &[String]) -> Result<Vec<Part>> {
-        if systems.len() > MAX_SEARCHED {
-            return Err(Error::SeveralSystems(shown(systems)));
-        }
         let Parts { mut found, refused, .. } = self.parts_at(systems.to_vec()).await?;
         found.retain(|(_, body)| systems.len() == 1 || can_be_reset(body));
         if !found.iter().all(|(_, body)| is_a_card(body)) {

@@ -25,6 +25,8 @@ pub struct Port {
     /// The address in use, then the permanent one. Never empty.
     pub macs: Vec<Mac>,
     pub speed_mbps: Option<f64>,
+    /// Whether it has a link, if the BMC says.
+    pub is_up: Option<bool>,
     /// The standard's mark of a link to the BMC, whose address many machines may share.
     pub leads_to_the_bmc: bool,
 }
@@ -130,9 +132,14 @@ pub fn ports_in((at, part): &Part, adapter: &str) -> Vec<Port> {
     let speed_mbps = number(&part["SpeedMbps"])
         .or(number(&part["CurrentLinkSpeedMbps"]))
         .or(number(&part["CurrentSpeedGbps"]).map(|gbps| gbps * 1000.0));
+    let is_up = match part["LinkStatus"].as_str() {
+        Some("LinkUp" | "Up") => Some(true),
+        Some("LinkDown" | "NoLink" | "Down") => Some(false),
+        _ => None,
+    };
     let leads_to_the_bmc = link(&part["Links"]["HostInterface"]).is_some();
     let each = std::iter::once(own).chain(others.map(|mac| vec![mac])).filter(|macs| !macs.is_empty());
-    let port = |macs| Port { link: at.clone(), name: name.clone(), macs, speed_mbps, leads_to_the_bmc };
+    let port = |macs| Port { link: at.clone(), name: name.clone(), macs, speed_mbps, is_up, leads_to_the_bmc };
     each.take(MAX_UNLISTED).map(port).collect()
 }
 
