@@ -9,7 +9,10 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 
-pub use self::setup::Setup;
+pub use self::{
+    ipmi::{MAX_PASSWORD as MAX_IPMI_PASSWORD, MAX_USERNAME as MAX_IPMI_USERNAME},
+    setup::Setup,
+};
 use crate::{
     egress::Egress,
     identity::{BmcAddress, BmcHost, ObjectName, Protocol},

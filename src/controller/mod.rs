@@ -37,6 +37,7 @@ pub use leadership::{Candidate, Election, Timing, TimingError, Turn};
 pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
+pub use secrets::MAX_CREDENTIAL_BYTES;
 use secrets::Secrets;
 pub use span::split_names_in_spans;
 

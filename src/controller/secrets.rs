@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use super::{ApiError, Context, call, custody, lanes::Lane, store};
 use crate::{bmc::Credentials, identity::ObjectName, kubernetes::is_valid_name, lifecycle::SecretState};
 
-const MAX_CREDENTIAL_BYTES: usize = 1024;
+pub const MAX_CREDENTIAL_BYTES: usize = 1024;
 const PATCH_ATTEMPTS: usize = 5;
 
 /// Each Secret has a lock of its own, so that its users make one request between them.

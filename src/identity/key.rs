@@ -88,7 +88,7 @@ impl Key {
     }
 
     /// The keys that name the same machine as this one. The relation is symmetric.
-    pub(super) fn rivals(&self) -> Vec<Self> {
+    pub fn rivals(&self) -> Vec<Self> {
         // Two machines that both list MACs are told apart by those, whatever their UUID or serial.
         let lists = |with_macs: bool| [false].into_iter().chain((!with_macs).then_some(true));
         match self {

@@ -57,6 +57,7 @@ pub use observed::{
 pub use record::Stamped;
 pub use report::{conclude, event_reason, in_progress, record_refused};
 pub use rest::first_poll;
+pub use rules::is_device_name;
 pub use schedule::{LOGIN_BACK_OFF, ORDER_LIFE, next_pass};
 pub use site::{Limits, Ramdisk, Site};
 pub use stored::Stored;

@@ -28,8 +28,8 @@ use crate::{
     lifecycle::{BmcFailure, Cause, Effect, Inventory, Power, PowerRequest, Query, Reading},
 };
 
-const MAX_USERNAME: usize = 16;
-const MAX_PASSWORD: usize = 20;
+pub const MAX_USERNAME: usize = 16;
+pub const MAX_PASSWORD: usize = 20;
 /// How long each may wait for its turn. A write must not come long after the checks that allowed it.
 const READ_PATIENCE: Duration = Duration::from_secs(300);
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);

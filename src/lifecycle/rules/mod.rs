@@ -8,7 +8,7 @@ mod spec;
 
 use std::ops::ControlFlow::Continue;
 
-pub use spec::url_fault;
+pub use spec::{is_device_name, url_fault};
 
 use super::{
     Host,

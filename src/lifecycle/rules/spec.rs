@@ -84,7 +84,7 @@ pub fn is_ipmi(spec: &HostSpec) -> bool {
     spec.bmc_address().parse().is_ok_and(|address: BmcAddress| address.protocol == Protocol::Ipmi)
 }
 
-fn is_device_name(device: &str) -> bool {
+pub fn is_device_name(device: &str) -> bool {
     let device = device.to_lowercase();
     let name = device.strip_prefix("/dev/disk/by-path/").or(device.strip_prefix("/dev/"));
     name.is_some_and(|name| !name.is_empty() && !name.contains('/'))
