@@ -31,12 +31,13 @@ spec:
           env:
             # Said twice, because an overlay that has args of its own replaces those above.
             - {name: RACKWRIGHT_ENABLE_LEADER_ELECTION, value: "true"}
+            # Without the apiVersion, a server-side apply conflicts with an earlier client-side one.
             - name: POD_NAMESPACE
               valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+                fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}
             - name: POD_IP
               valueFrom:
-                fieldRef: {fieldPath: status.podIP}
+                fieldRef: {apiVersion: v1, fieldPath: status.podIP}
             - {name: RACKWRIGHT_LOG_FORMAT, value: json}
           ports:
             - name: metrics
