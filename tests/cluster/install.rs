@@ -1,5 +1,7 @@
 //! What we ship around the controller: RBAC, probes, samples and the fetching of tools.
 
+mod overlays;
+
 use std::{fs, net::TcpListener, process::Command};
 
 use rackwright::lab::FileServer;
