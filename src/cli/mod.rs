@@ -17,6 +17,7 @@ mod status;
 use std::{env, error::Error, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+pub use gather::Redactor;
 pub use run::report_fatal;
 
 /// A bare-metal provisioning controller for Kubernetes

@@ -23,6 +23,7 @@ pub use self::{
     report::Report,
     review::{Review, Suspects},
     schedule::Schedule,
+    settings::{may_be_secret, mentions},
     survey::{Answers, Survey},
 };
 use self::{part::Part, planned::Maintenance, report::CONDITION};

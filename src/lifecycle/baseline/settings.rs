@@ -43,12 +43,12 @@ fn changes_by_itself(name: &str, value: &str) -> bool {
 }
 
 /// The BMC's client leaves out what it knows for a password. Whoever may read ConfigMaps or events sees the rest.
-fn may_be_secret(name: &str, value: &str) -> bool {
+pub fn may_be_secret(name: &str, value: &str) -> bool {
     let is_a_switch = ["enabled", "disabled", "locked", "unlocked", "true", "false"].contains(&&*value.to_lowercase());
     mentions(name, &["passw", "passphrase", "pwd", "secret"]) && !is_a_switch
 }
 
-fn mentions(name: &str, words: &[&str]) -> bool {
+pub fn mentions(name: &str, words: &[&str]) -> bool {
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
     words.iter().any(|word| name.contains(word))
 }
