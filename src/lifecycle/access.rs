@@ -15,12 +15,14 @@ use super::{
     schedule::after,
 };
 use crate::{
-    api::{CredentialsStatus, SecretRef, State, names},
+    api::{CredentialsStatus, HostSpec, SecretRef, State, names},
     identity::{
-        BmcAddress, BmcHost, Comparison, Fingerprint, Key, Mac,
+        AddressError, BmcAddress, BmcHost, Comparison, Fingerprint, Key, Mac,
         claims::{Machine, Source},
     },
 };
+
+pub const NO_SECRET: &str = "spec.bmc.credentialsName is empty; name a Secret with the keys username and password";
 
 pub fn verify(pass: Pass<'_>) -> Flow<Verified<'_>> {
     let host = pass.host;
@@ -77,17 +79,29 @@ pub fn evidence(host: &Host, seen: &Observed) -> (Option<Vec<Key>>, Option<Machi
 
 fn well_formed(pass: Pass) -> Flow<BmcAddress> {
     let spec = &pass.host.spec;
-    let message = match (spec.bmc_address().parse::<BmcAddress>(), spec.boot_mac_address.parse::<Mac>()) {
-        (Err(error), _) => format!("spec.bmc.address {error}"),
-        (_, Err(error)) if !spec.boot_mac_address.trim().is_empty() => {
-            format!("spec.bootMACAddress {:?} {error}", spec.boot_mac_address.chars().take(64).collect::<String>())
-        }
-        (Ok(address), Err(_)) if address.scheme == "libvirt" => {
-            "libvirt:// needs spec.bootMACAddress; set it to the MAC of the NIC that boots from the network".into()
-        }
-        (Ok(address), _) => return Continue(address),
+    let message = match spec.bmc_address().parse::<BmcAddress>() {
+        Err(error) => address_fault(&error),
+        Ok(address) => match mac_fault(spec, Some(&address)) {
+            Some(fault) => fault,
+            None => return Continue(address),
+        },
     };
     fail(pass.host.access_error(), message, Retry::OnChange)
+}
+
+pub fn address_fault(error: &AddressError) -> String {
+    format!("spec.bmc.address {error}")
+}
+
+pub fn mac_fault(spec: &HostSpec, address: Option<&BmcAddress>) -> Option<String> {
+    let written = &spec.boot_mac_address;
+    let error = written.parse::<Mac>().err()?;
+    if !written.trim().is_empty() {
+        return Some(format!("spec.bootMACAddress {:?} {error}", written.chars().take(64).collect::<String>()));
+    }
+    address.is_some_and(|address| address.scheme == "libvirt").then(|| {
+        "libvirt:// needs spec.bootMACAddress; set it to the MAC of the NIC that boots from the network".into()
+    })
 }
 
 fn reachable(pass: Pass) -> Flow {
@@ -100,8 +114,7 @@ fn reachable(pass: Pass) -> Flow {
 /// Gives the Secret's name and version, its digest, and whether it is protected from deletion.
 fn credentials(pass: Pass<'_>) -> Flow<(CredentialsStatus, &str, bool)> {
     let Some(secret) = pass.host.secret() else {
-        let message = "spec.bmc.credentialsName is empty; name a Secret with the keys username and password";
-        return credentials_error(pass, message.into(), Retry::OnChange);
+        return credentials_error(pass, NO_SECRET.into(), Retry::OnChange);
     };
     let (name, namespace) = (&secret.name, &secret.namespace);
     match &pass.seen.secret {

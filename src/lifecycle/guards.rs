@@ -29,13 +29,7 @@ pub fn said_to_run(pass: Pass) -> Flow {
 /// Acting on a host that we only half understand could do anything, so it is left as it is.
 pub fn readable(pass: Pass) -> Flow {
     let host = pass.host;
-    let defect = match (&host.defect, host.state()) {
-        (Some(defect), _) => defect.clone(),
-        (None, State::Unknown(state)) => {
-            format!("status.provisioning.state is \"{state}\", which is no known state; correct it")
-        }
-        (None, _) => return Continue(()),
-    };
+    let Some(defect) = defect(host) else { return Continue(()) };
     match (host.deleted, host.has_finalizer) {
         (true, true) => match Detachment::of(host) {
             Some(detachment) if detachment.delays_deletion() => stop(Outcome::Detached),
@@ -44,6 +38,15 @@ pub fn readable(pass: Pass) -> Flow {
         },
         (true, false) => stop(Outcome::Leave),
         (false, _) => fail(host.access_error(), defect, Retry::OnChange),
+    }
+}
+
+pub fn defect(host: &Host) -> Option<String> {
+    match (&host.defect, host.state()) {
+        (None, State::Unknown(state)) => {
+            Some(format!("status.provisioning.state is \"{state}\", which is no known state; correct it"))
+        }
+        (defect, _) => defect.clone(),
     }
 }
 

@@ -27,6 +27,7 @@ mod refusal;
 mod release;
 mod report;
 mod rest;
+pub mod review;
 mod rules;
 mod schedule;
 mod setback;

@@ -38,6 +38,7 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         || done.image.as_ref().is_none_or(|image| image.url.is_empty());
     let wants_both = spec.wanted_custom_deploy().is_some() && spec.wanted_image().is_some();
 
+    let [bad_cd_target, bad_inspect] = of_annotation_values(host);
     let rules = [
         (
             coreos && !provisioned && !named(&spec.user_data),
@@ -84,10 +85,7 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
             "the image has no UEFI boot loader, so the server may not start it; use an image made for UEFI, or install it \
              again with bootMode: legacy",
         ),
-        (
-            host.annotation(names::CD_BOOT_TARGET).is_some() && CdTarget::of(host).is_none(),
-            "the annotation rackwright.dev/cd-boot-target must be Cd or UsbCd",
-        ),
+        bad_cd_target,
         (!host.record.uninspected.is_empty(), &uninspected),
         (unlisted_mac, "the BMC does not list spec.bootMACAddress among this server's NICs"),
         (
@@ -105,10 +103,7 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
                 && matches!(spec.inspection_mode, Some(InspectionMode::Agent | InspectionMode::Fast)),
             "spec.inspectionMode has no effect, because the annotation inspect.metal3.io is \"disabled\"",
         ),
-        (
-            !matches!(host.annotation(names::INSPECT), None | Some("" | "disabled")),
-            "the annotation inspect.metal3.io must be empty or \"disabled\"",
-        ),
+        bad_inspect,
     ];
     let applying = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned());
     applying
@@ -122,4 +117,18 @@ pub fn of(host: &Host, site: &Site) -> Vec<String> {
         .chain(firmware::warnings(host))
         .chain(baseline::warnings(host))
         .collect()
+}
+
+/// Whether each applies, and its words.
+pub fn of_annotation_values(host: &Host) -> [(bool, &'static str); 2] {
+    [
+        (
+            host.annotation(names::CD_BOOT_TARGET).is_some() && CdTarget::of(host).is_none(),
+            "the annotation rackwright.dev/cd-boot-target must be Cd or UsbCd",
+        ),
+        (
+            !matches!(host.annotation(names::INSPECT), None | Some("" | "disabled")),
+            "the annotation inspect.metal3.io must be empty or \"disabled\"",
+        ),
+    ]
 }

@@ -46,6 +46,7 @@ use std::{
 use bytes::Bytes;
 use futures::stream::BoxStream;
 
+pub(crate) use self::request::Request;
 use self::{board::Board, prepare::Workshop, slot::Asker};
 pub use self::{
     digest::Digest,

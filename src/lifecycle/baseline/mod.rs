@@ -36,7 +36,7 @@ use crate::{
 };
 
 pub const ACCEPT: &str = "rackwright.dev/accept-baseline";
-const MAINTENANCE: &str = "rackwright.dev/maintenance";
+pub(super) const MAINTENANCE: &str = "rackwright.dev/maintenance";
 
 /// The latest report on this order. Asking is what starts a check that is due.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,7 @@ mod spec;
 
 use std::ops::ControlFlow::Continue;
 
-pub use spec::url_fault;
+pub use spec::{HARMLESS, url_fault};
 
 use super::{
     Host,

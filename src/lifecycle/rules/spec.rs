@@ -12,6 +12,14 @@ use crate::{
     lifecycle::Host,
 };
 
+const FAST_OVER_IPMI: &str = "spec.inspectionMode is fast, which finds nothing over IPMI";
+const NO_MAC: &str =
+    "spec.bootMACAddress is not set and inspection is disabled, so a mistyped BMC address would go unnoticed";
+const NO_URL: &str = "spec.image.url is empty, which means no image";
+
+/// The faults that our CRD lets through and that stop no work.
+pub const HARMLESS: [&str; 3] = [FAST_OVER_IPMI, NO_MAC, NO_URL];
+
 pub fn faults(host: &Host) -> Vec<String> {
     let spec = &host.spec;
     let disk_image = spec.wanted_image().filter(|image| !image.is_live_iso());
@@ -23,13 +31,10 @@ pub fn faults(host: &Host) -> Vec<String> {
             is_ipmi(spec) && spec.boot_mode == Some(BootMode::UefiSecureBoot),
             "spec.bootMode is UEFISecureBoot, which cannot be switched on over IPMI",
         ),
-        (
-            is_ipmi(spec) && spec.inspection_mode == Some(InspectionMode::Fast),
-            "spec.inspectionMode is fast, which finds nothing over IPMI",
-        ),
+        (is_ipmi(spec) && spec.inspection_mode == Some(InspectionMode::Fast), FAST_OVER_IPMI),
         (
             !spec.bmc_address().is_empty() && spec.boot_mac_address.trim().is_empty() && host.inspection_disabled(),
-            "spec.bootMACAddress is not set and inspection is disabled, so a mistyped BMC address would go unnoticed",
+            NO_MAC,
         ),
         (
             // There it is an error.
@@ -50,10 +55,7 @@ pub fn faults(host: &Host) -> Vec<String> {
             !device.is_empty() && !is_device_name(device),
             "spec.rootDeviceHints.deviceName must be /dev/NAME or /dev/disk/by-path/NAME",
         ),
-        (
-            spec.image.as_ref().is_some_and(|image| image.url.is_empty() && *image != Image::default()),
-            "spec.image.url is empty, which means no image",
-        ),
+        (spec.image.as_ref().is_some_and(|image| image.url.is_empty() && *image != Image::default()), NO_URL),
         (
             disk_image.is_some_and(|image| image.oci_reference().is_none() && image.checksum.trim().is_empty()),
             "spec.image.checksum is missing, so the image cannot be installed",

@@ -1,1 +1,96 @@
+//! `rackwright lint` against the API server's own verdicts, and against hosts that exist.
 
+use std::fs;
+
+use super::{Ran, command, run};
+use crate::support::*;
+
+fn manifest(name: &str, spec: Value) -> Value {
+    json!({ "apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": { "name": name }, "spec": spec })
+}
+
+fn write(world: &World, hosts: &[Value]) {
+    fs::write(world.dir.path().join("hosts.json"), json!(hosts).to_string()).unwrap();
+}
+
+/// Each as "HOST CODE OTHER", without the world's namespace.
+fn duplicates(world: &World, ran: &Ran) -> Vec<String> {
+    let report = ran.json();
+    assert_eq!(ran.code, i32::from(report["findings"] != json!([])), "{ran:?}");
+    let line = |finding: &Value| [&finding["host"], &finding["code"], &finding["other"]["host"]].map(text).join(" ");
+    items(&report["findings"])
+        .iter()
+        .map(|finding| line(finding).replace(&format!("{}/", world.namespace), ""))
+        .collect()
+}
+
+async fn against_the_cluster(world: &World, hosts: &[Value]) -> Vec<String> {
+    write(world, hosts);
+    duplicates(world, &run(world, &["lint", "--cluster", "-o", "json", "hosts.json"]).await)
+}
+
+#[tokio::test]
+async fn the_api_server_agrees_with_the_fixtures() {
+    let world = World::stopped().await;
+    for name in ["valid", "stored"] {
+        world.kubectl(&["apply", "--dry-run=server", "-f", &format!("test-fixtures/lint/{name}.yaml")]);
+    }
+    let apply = ["-n", &world.namespace, "apply", "--dry-run=server", "-f", "test-fixtures/lint/refused.yaml"];
+    let (succeeded, output) = world.cluster().kubectl("admin", &apply);
+    assert!(!succeeded && !output.contains("(server dry run)") && output.contains("BMCEventSubscription"), "{output}");
+}
+
+#[tokio::test]
+async fn manifests_are_compared_with_the_hosts_that_exist() {
+    let world = World::new().await;
+    let (first, second, free) = (world.bmc(1).await, world.bmc(2).await, world.bmc(3).await);
+    world.provisioned("w1", &first).await;
+    world.available("w2", &second).await;
+
+    for format in ["yaml", "json"] {
+        let export = world.kubectl(&["get", "bmh", "--show-managed-fields", "-o", format]);
+        fs::write(world.dir.path().join("export"), export).unwrap();
+        for arguments in [&["lint", "export"][..], &["lint", "export", "--cluster"][..]] {
+            let ran = run(&world, arguments).await;
+            assert_eq!((ran.code, ran.stdout.as_str()), (0, "Checked 2 hosts in 1 file: 0 findings\n"), "{ran:?}");
+        }
+    }
+
+    // The cluster's own duplicate is not the fault of its holder's manifest.
+    world.create("copy", spec(&first)).await.fails("registration error", "conflicts with existing node w1").await;
+    let unchanged = [manifest("w1", spec(&first)), manifest("new", spec(&free))];
+    assert_eq!(against_the_cluster(&world, &unchanged).await, [""; 0]);
+
+    let second_nic = second.server(0).hardware().macs[1].clone();
+    let newcomer = manifest("new", with(spec(&free), json!({ "bootMACAddress": second_nic })));
+    assert_eq!(against_the_cluster(&world, &[newcomer]).await, ["new duplicate-mac w2"]);
+
+    let mistyped = manifest("w2", with(spec(&second), at(&first.address(0))));
+    assert_eq!(against_the_cluster(&world, &[mistyped]).await, ["w2 duplicate-address w1"]);
+
+    let heir = manifest("new", with(spec(&free), at(&second.address(0))));
+    let moved = manifest("w2", with(spec(&second), at(&free.address(0))));
+    assert_eq!(against_the_cluster(&world, &[heir, moved]).await, [""; 0]);
+
+    // With no flag, it is in the context's namespace, and so no update of w2.
+    write(&world, &[manifest("w2", with(spec(&free), json!({ "bootMACAddress": mac(&second) })))]);
+    let ran: Ran = command(&world, &["lint", "--cluster", "hosts.json"]).output().await.unwrap().into();
+    let said = format!("default/w2: MAC address {} conflicts with {}/w2 in the cluster", mac(&second), world.namespace);
+    assert!(ran.code == 1 && ran.stdout.contains(&said), "{ran:?}");
+
+    world.kubectl(&["create", "serviceaccount", "reader"]);
+    world.kubectl(&["create", "role", "reader", "--verb=list", "--resource=baremetalhosts.metal3.io"]);
+    let account = format!("--serviceaccount={}:reader", world.namespace);
+    world.kubectl(&["create", "rolebinding", "reader", "--role=reader", &account]);
+    let token = format!("--token={}", world.kubectl(&["create", "token", "reader"]).trim());
+    let kubeconfig = world.dir.path().join("reader.kubeconfig");
+    fs::copy(world.cluster().dir.join("admin.kubeconfig"), &kubeconfig).unwrap();
+    let as_reader = format!("--kubeconfig={}", kubeconfig.display());
+    world.kubectl(&[&as_reader, "config", "set-credentials", "admin", &token]);
+    write(&world, &[manifest("new", with(spec(&free), at(&second.address(0))))]);
+    let lint = async || run(&world, &["lint", "--cluster", &as_reader, "-o", "json", "hosts.json"]).await;
+    eventually("the binding takes effect", async || lint().await.code != 2).await;
+    let ran = lint().await;
+    assert_eq!(duplicates(&world, &ran), ["new duplicate-address w2"]);
+    assert!(ran.stderr.contains(&format!("only those in {} are compared", world.namespace)), "{ran:?}");
+}

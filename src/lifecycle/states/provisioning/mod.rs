@@ -1,9 +1,9 @@
 //! `provisioning`: one attempt at a live ISO or a disk image, and what follows if it fails.
 
-mod coreos;
+pub mod coreos;
 pub mod disk_image;
 mod launch;
-mod live_iso;
+pub mod live_iso;
 
 use crate::{
     api::ErrorType,

@@ -1,0 +1,95 @@
+//! `rackwright lint`: what the API server or the controller would say of some manifests, before they are applied.
+//!
+//! `read` makes files into trees that know their lines, `check` judges one object, and `survey` keeps what `duplicates`
+//! needs to judge them together. A manifest may hold passwords anywhere, so a message names fields and quotes no text
+//! that could not be understood.
+
+mod check;
+mod duplicates;
+mod field;
+mod node;
+mod read;
+mod report;
+mod survey;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::builder::BoolishValueParser;
+use serde_json::json;
+
+use self::{report::Report, survey::Survey};
+use super::{
+    cluster::{self, Cluster},
+    output,
+};
+use crate::{identity::claims::Profile, kubernetes::ApiError, lifecycle::Stored};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// YAML or JSON files, folders of them, or - for standard input [default: standard input]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Also check against the hosts that the cluster has, in every namespace
+    #[arg(long, env = "RACKWRIGHT_CLUSTER", value_parser = BoolishValueParser::new())]
+    cluster: bool,
+    #[command(flatten)]
+    output: output::Arguments,
+    #[command(flatten)]
+    connection: cluster::Arguments,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] read::Error),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error(transparent)]
+    Output(#[from] output::Error),
+}
+
+pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
+    let report = match examine(&arguments).await {
+        Ok(report) => report,
+        Err(error) => {
+            // Whoever asked for JSON will parse what we print.
+            arguments.output.print(&json!({ "error": error.to_string() }), |_| String::new())?;
+            return Err(error);
+        }
+    };
+    if report.hosts == 0 {
+        output::remark("rackwright: found no BareMetalHost in the input");
+    }
+    arguments.output.print(&report, Report::to_text)?;
+    Ok(if report.findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn examine(arguments: &Arguments) -> Result<Report, Error> {
+    let sources = read::sources(&arguments.files)?;
+    let cluster = arguments.cluster.then(|| arguments.connection.connect()).transpose()?;
+    let namespace = cluster.as_ref().map(|cluster| &cluster.namespace).or(arguments.connection.namespace.as_ref());
+    let mut survey = Survey::new(namespace.map_or("default", String::as_str));
+    for source in sources {
+        survey.add_file(&source.name(), &source.bytes()?);
+    }
+    let existing = match &cluster {
+        Some(cluster) => existing_hosts(cluster).await?,
+        None => Vec::new(),
+    };
+    Ok(survey.into_report(&existing))
+}
+
+async fn existing_hosts(cluster: &Cluster) -> Result<Vec<Profile>, cluster::Error> {
+    let objects = match cluster.hosts(None).await {
+        Err(cluster::Error::List(_, ApiError::Refused(_))) => {
+            let objects = cluster.hosts(Some(&cluster.namespace)).await?;
+            output::remark(format_args!(
+                "rackwright: you may not list the hosts of every namespace, so only those in {} are compared",
+                output::cell(&cluster.namespace)
+            ));
+            objects
+        }
+        listed => listed?,
+    };
+    Ok(objects.into_iter().map(|object| Stored::read(object.metadata, &object.data, None).host.profile()).collect())
+}

@@ -1,0 +1,12 @@
+//! From the names on the command line to documents.
+
+mod documents;
+mod scalar;
+mod sources;
+mod yaml;
+
+pub use documents::documents;
+pub use sources::{Error, sources};
+
+const MAX_FILE_MIB: usize = 128;
+const MAX_FILE_BYTES: usize = MAX_FILE_MIB << 20;
