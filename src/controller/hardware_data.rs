@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    ApiError, Context, attachments, call,
+    ApiError, Context, call,
     companions::{self, Found, Kind},
     lanes::Lane,
 };
@@ -72,7 +72,7 @@ impl HardwareData {
     }
 
     async fn ask(&mut self, context: &Context, host: &Host) -> Result<Option<DynamicObject>, ApiError> {
-        let api = attachments::api(context, Kind::HardwareData, &host.name);
+        let api = companions::api(context, Kind::HardwareData, &host.name);
         let found = match Lane::Companions.take(call(api.get(&host.name.name))).await {
             Err(error @ ApiError::Unavailable(_)) => return Err(error),
             result => result.ok(),
