@@ -4,6 +4,7 @@ mod cluster;
 mod completions;
 mod explain;
 mod gather;
+mod host_stream;
 mod import;
 mod invocation;
 mod lint;

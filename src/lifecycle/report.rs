@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Failure, Host, Observed, Outcome, Site, conditions, decision::Retry, host::stamp, slots};
+use super::{Failure, Host, Observed, Outcome, Site, conditions, decision::Retry, progress, slots};
 use crate::api::{ErrorType, OperationalStatus, State, names};
 
 /// The longest message that is stored. Conditions and events have limits too.
@@ -27,7 +27,7 @@ pub fn conclude(host: &mut Host, outcome: &Outcome, seen: &Observed, now: Timest
             if !retrying {
                 host.clear_error();
             }
-            format!("{reason}, until {} at the latest", stamp(*deadline).0)
+            progress::with_deadline(reason, *deadline)
         }
         Outcome::Delayed => {
             host.clear_error();

@@ -132,7 +132,7 @@ pub fn foresee(host: &Host, image: &PackedImage, config_drive_bytes: u64) -> Res
 }
 
 /// The disks of an agent's inventory. A BMC's names, models and volumes are not the ones that hints speak of.
-pub(super) fn inspected(host: &Host, image: &PackedImage) -> Vec<Drive> {
+pub fn inspected(host: &Host, image: &PackedImage) -> Vec<Drive> {
     let storage = host.status.hardware.iter().flat_map(|hardware| &hardware.storage);
     storage.filter(|disk| disk.name.starts_with("/dev/")).map(|disk| presumed(disk, image)).collect()
 }
@@ -182,7 +182,7 @@ fn bare(wwn: &str) -> String {
     wwn.trim().to_lowercase().trim_start_matches("0x").to_owned()
 }
 
-fn names_one_disk(hints: &RootDeviceHints) -> bool {
+pub fn names_one_disk(hints: &RootDeviceHints) -> bool {
     [&hints.serial_number, &hints.wwn, &hints.wwn_with_extension].iter().any(|hint| !hint.trim().is_empty())
 }
 

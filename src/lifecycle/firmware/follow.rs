@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The user has looked, and says that the BMC is not at work.
-const ALL_CLEAR: &str = "rackwright.dev/no-firmware-task";
+pub const ALL_CLEAR: &str = "rackwright.dev/no-firmware-task";
 
 /// Until a flash that cannot be seen is an error. A new task may not show at once.
 const DOUBT: SignedDuration = SignedDuration::from_secs(5);

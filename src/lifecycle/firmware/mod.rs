@@ -18,14 +18,15 @@ mod settings;
 mod survey;
 mod wishes;
 
-pub use self::{
-    kept::{Kept, RootVolume},
-    seen::{Answer, Clock, Effect, Need, Objects, Paired, Publication, Reads, Schema, Seen},
-};
 pub(super) use self::{
+    follow::ALL_CLEAR,
     prepare::{is_raid_pending, prepare},
     secure_boot::set_secure_boot,
     service::before_start,
+};
+pub use self::{
+    kept::{Kept, RootVolume},
+    seen::{Answer, Clock, Effect, Need, Objects, Paired, Publication, Reads, Schema, Seen},
 };
 use super::{
     Host,

@@ -94,7 +94,7 @@ fn may_be_replaced(pass: Pass, machine: &Verified) -> Flow {
     if writes_a_disk && provisioning::check(pass, machine).is_ok() { disk_image::check(pass) } else { Continue(()) }
 }
 
-fn is_withdrawn(host: &Host) -> bool {
+pub fn is_withdrawn(host: &Host) -> bool {
     let (spec, done) = (&host.spec, &host.status.provisioning);
     let image = done.image.as_ref().filter(|image| !image.url.is_empty());
     let deploy = done.custom_deploy.as_ref().filter(|deploy| !deploy.method.is_empty());

@@ -1,6 +1,7 @@
 //! The rules that take minutes of real time, or a crash at every step, against a clock that we move.
 //! The rest of the state machine is tested through a real API server, in `tests/cluster`.
 
+mod diagnosis;
 mod disk_image;
 mod inventory;
 mod limits;

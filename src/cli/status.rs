@@ -1,6 +1,0 @@
-#[derive(clap::Args)]
-pub struct Arguments {}
-
-pub async fn execute(_: Arguments) -> Result<std::process::ExitCode, super::output::Error> {
-    todo!()
-}
