@@ -5,6 +5,7 @@ mod completions;
 mod egress;
 mod explain;
 mod gather;
+mod host_stream;
 mod import;
 mod invocation;
 mod lint;
