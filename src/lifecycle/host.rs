@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::record::{Claim, Os, Record, Target};
+use super::{
+    record::{Claim, Os, Record, Target},
+    transitions,
+};
 use crate::{
     api::{ErrorType, HostSpec, HostStatus, InspectionMode, OperationalStatus, Period, State, names},
     identity::{BmcAddress, ObjectName, Uid},
@@ -156,6 +159,11 @@ impl Host {
     }
 
     pub(super) fn enter(&mut self, state: State, now: Timestamp) {
+        debug_assert!(
+            transitions::is_listed(self.state(), &state),
+            "transitions.rs has no move from {:?} to {state:?}",
+            self.state()
+        );
         if let Some(period) = self.period() {
             period.end = Some(stamp(now));
         }

@@ -39,6 +39,7 @@ mod stored;
 mod takeover;
 #[cfg(test)]
 mod tests;
+pub mod transitions;
 mod warnings;
 
 use std::ops::ControlFlow::{Break, Continue};

@@ -5,6 +5,7 @@ mod disk_image;
 mod inventory;
 mod limits;
 mod live_iso;
+mod moves;
 mod power;
 mod reboot;
 mod resets;
