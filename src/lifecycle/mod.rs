@@ -42,6 +42,7 @@ mod stored;
 mod takeover;
 #[cfg(test)]
 mod tests;
+pub mod transitions;
 mod warnings;
 
 use std::ops::ControlFlow::{Break, Continue};
