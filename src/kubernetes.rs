@@ -22,7 +22,7 @@ use kube::{
 };
 use tower::{BoxError, Service, layer::layer_fn};
 
-use crate::{gate, identity::ObjectName};
+use crate::{api::name_rules::MAX_NAME_BYTES, gate, identity::ObjectName};
 
 const API_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -104,7 +104,7 @@ pub fn name_of(object: &impl ResourceExt) -> ObjectName {
 
 /// Whether a Secret could have this name. Any other would change the meaning of a request's URL.
 pub fn is_valid_name(name: &str) -> bool {
-    name.len() <= 253
+    name.len() <= MAX_NAME_BYTES
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.".contains(&byte))
 }

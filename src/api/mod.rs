@@ -6,6 +6,7 @@ mod companions;
 mod crd;
 mod hardware;
 pub mod machine;
+pub mod name_rules;
 pub mod names;
 mod node_address;
 mod rules;

@@ -1,9 +1,13 @@
-//! Annotation, label and finalizer names.
+//! Annotation, label, finalizer and Lease names.
 
 pub const HOST_FINALIZER: &str = "baremetalhost.metal3.io";
 pub const SECRET_FINALIZER: &str = "baremetalhost.metal3.io/secret";
 pub const HARDWARE_DATA_FINALIZER: &str = "baremetalhost.metal3.io/hardwareData";
 pub const SECRET_LABEL: (&str, &str) = ("environment.metal3.io", "baremetal");
+pub const BASELINE_LABEL: &str = "rackwright.dev/baseline";
+
+pub const OUR_LEASE: &str = "rackwright";
+pub const METAL3_LEASE: &str = "baremetal-operator";
 
 pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
 pub const DETACHED: &str = "baremetalhost.metal3.io/detached";

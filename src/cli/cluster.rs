@@ -10,10 +10,13 @@ use kube::{
 };
 
 use crate::{
-    api::BareMetalHost,
+    api::{
+        BareMetalHost,
+        name_rules::{NAMESPACE_RULE, is_namespace},
+    },
     egress::{ClusterError, MalformedProxy, Proxies, cluster_config},
     kubernetes::{self, ApiError},
-    scope, text,
+    text,
 };
 
 const PAGE: u32 = 500;
@@ -87,13 +90,10 @@ pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> 
 
 /// For clap: the name goes into URLs and manifests.
 pub fn namespace(name: &str) -> Result<String, String> {
-    if scope::is_namespace(name) {
+    if is_namespace(name) {
         return Ok(name.to_owned());
     }
-    Err(format!(
-        "\"{}\" cannot be a namespace; write up to 63 lower-case letters, digits and hyphens",
-        text::line(name, 126)
-    ))
+    Err(format!("\"{}\" cannot be a namespace; write {NAMESPACE_RULE}", text::line(name, 126)))
 }
 
 pub fn host_kind() -> ApiResource {

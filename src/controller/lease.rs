@@ -14,12 +14,12 @@ use tokio::time::sleep;
 
 use super::{ApiError, Readiness, Stage, call};
 use crate::{
+    api::names::METAL3_LEASE,
     kubernetes,
     scope::{self, Scope},
     text,
 };
 
-const NAME: &str = "baremetal-operator";
 /// That of Metal3's library.
 const USUAL_DURATION_SECONDS: i32 = 15;
 /// A Lease that seems to have been renewed this lately is watched for a whole term before it counts as expired.
@@ -203,10 +203,10 @@ impl Term {
 
     fn describe(&self) -> String {
         let namespace = self.lease.namespace.as_deref().unwrap_or_default();
-        format!("Metal3 ({}) holds the Lease {namespace}/{NAME}", text::line(&self.holder, 200))
+        format!("Metal3 ({}) holds the Lease {namespace}/{METAL3_LEASE}", text::line(&self.holder, 200))
     }
 }
 
 fn selector() -> String {
-    format!("metadata.name={NAME}")
+    format!("metadata.name={METAL3_LEASE}")
 }

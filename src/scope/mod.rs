@@ -11,9 +11,10 @@ use kube::{
 };
 pub use watch::watch;
 
-use crate::text;
-
-const MAX_NAME_BYTES: usize = 63;
+use crate::{
+    api::name_rules::{MAX_LABEL_BYTES, NAMESPACE_RULE, is_namespace},
+    text,
+};
 
 /// The default is every namespace.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,9 +22,7 @@ pub struct Scope(Option<Arc<BTreeSet<String>>>);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Invalid {
-    #[error(
-        "\"{0}\" cannot be a namespace; write up to 63 lower-case letters, digits and hyphens, with commas between"
-    )]
+    #[error("\"{0}\" cannot be a namespace; write {NAMESPACE_RULE}, with commas between")]
     Name(String),
     #[error("the list has commas but no namespace; leave it empty to serve all")]
     OnlyCommas,
@@ -73,7 +72,7 @@ impl FromStr for Scope {
         let names: BTreeSet<String> =
             list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
         match names.iter().find(|name| !is_namespace(name)) {
-            Some(name) => Err(Invalid::Name(text::line(name, 2 * MAX_NAME_BYTES))),
+            Some(name) => Err(Invalid::Name(text::line(name, 2 * MAX_LABEL_BYTES))),
             // A template whose variables were not set must not come to mean the whole cluster.
             None if names.is_empty() => Err(Invalid::OnlyCommas),
             None => Ok(Self(Some(Arc::new(names)))),
@@ -88,12 +87,6 @@ impl fmt::Display for Scope {
             None => formatter.write_str("all"),
         }
     }
-}
-
-pub fn is_namespace(name: &str) -> bool {
-    name.len() <= MAX_NAME_BYTES
-        && name.trim_matches('-') == name
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }
 
 #[cfg(test)]

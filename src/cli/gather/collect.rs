@@ -25,6 +25,7 @@ use crate::{
     api::{
         self,
         machine::{Machine, names},
+        names::{BASELINE_LABEL, METAL3_LEASE, OUR_LEASE},
     },
     cli::{
         cluster::{self, Cluster},
@@ -34,9 +35,8 @@ use crate::{
 };
 
 const CONTROLLER: &str = "app.kubernetes.io/name=rackwright";
-const BASELINES: &str = "rackwright.dev/baseline";
 /// Ours, and Metal3's, which keeps us waiting while it is held.
-const LEASES: [&str; 2] = ["rackwright", "baremetal-operator"];
+const LEASES: [&str; 2] = [OUR_LEASE, METAL3_LEASE];
 /// Where the events of what has no namespace are.
 const NO_NAMESPACE: &str = "default";
 
@@ -74,7 +74,9 @@ pub async fn everything(cluster: &Cluster) -> Result<Found, Unreachable> {
         collector.gather(kind, cluster.place(), ListParams::default(), |_| true).await;
     }
     collector.crds(&served).await;
-    collector.gather(&kind::<ConfigMap>(), cluster.place(), ListParams::default().labels(BASELINES), |_| true).await;
+    collector
+        .gather(&kind::<ConfigMap>(), cluster.place(), ListParams::default().labels(BASELINE_LABEL), |_| true)
+        .await;
     collector.nodes().await;
     collector.controller().await;
     collector.events(&served).await;

@@ -8,9 +8,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use url::Host;
 
 use super::overlay::{ADDRESS, DHCP_RANGE, IMAGE, INTERFACE, Overlay};
-use crate::scope;
+use crate::api::name_rules::is_dns_name;
 
-const MAX_NAME_BYTES: usize = 253;
 const MAX_IMAGE_BYTES: usize = 512;
 const MAX_INTERFACE_BYTES: usize = 15;
 
@@ -102,16 +101,10 @@ fn host(text: &str) -> Result<Host, Error> {
         Ok(IpAddr::V6(ip)) => Ok(Host::Ipv6(ip)),
         // A URL's parser would take 10.1 and 010.0.0.1 for addresses that nobody meant.
         Err(_) => match Host::parse(text) {
-            Ok(Host::Domain(name)) if is_dns_name(&name) => Ok(Host::Domain(name)),
+            Ok(Host::Domain(name)) if is_dns_name(name.strip_suffix('.').unwrap_or(&name)) => Ok(Host::Domain(name)),
             _ => Err(Error::Address),
         },
     }
-}
-
-/// A namespace's name is one label of DNS.
-fn is_dns_name(name: &str) -> bool {
-    let mut labels = name.strip_suffix('.').unwrap_or(name).split('.');
-    name.len() <= MAX_NAME_BYTES && labels.all(|label| !label.is_empty() && scope::is_namespace(label))
 }
 
 fn range(text: Option<&str>, own: Ipv4Addr) -> Result<String, Error> {

@@ -4,9 +4,9 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
+    api::name_rules::is_dns_name,
     identity::{BmcAddress, Protocol},
     lifecycle::Reading,
-    scope,
 };
 
 /// Leaves room for a system's id and the Secret's ending within Kubernetes' 253.
@@ -16,7 +16,7 @@ const MAX_PART: usize = 28;
 
 /// For clap: the name goes into URLs, manifests and commands.
 pub fn valid(name: &str) -> Result<String, String> {
-    if name.len() <= MAX_GIVEN && name.split('.').all(|label| !label.is_empty() && scope::is_namespace(label)) {
+    if name.len() <= MAX_GIVEN && is_dns_name(name) {
         return Ok(name.to_owned());
     }
     Err(format!(

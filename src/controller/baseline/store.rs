@@ -5,7 +5,7 @@ use kube::{Api, Client, Resource, ResourceExt, api::PostParams};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    api::BareMetalHost,
+    api::{BareMetalHost, name_rules::MAX_NAME_BYTES, names::BASELINE_LABEL},
     gate,
     identity::{ObjectName, Uid},
     kubernetes::{ApiError, call},
@@ -13,10 +13,8 @@ use crate::{
     text,
 };
 
-const LABEL: &str = "rackwright.dev/baseline";
 const KEY: &str = "baseline.json";
 const SUFFIX: &str = "-baseline";
-const MAX_NAME: usize = 253;
 
 pub enum Trouble {
     Passing(String),
@@ -60,8 +58,8 @@ impl Slot {
             _ => Ok(None),
         };
         let Some(found) = &self.found else { return lost("is missing") };
-        if !found.labels().contains_key(LABEL) {
-            return Err(lasting(&format!("lacks the label {LABEL}, so it is somebody else's"), "rename it"));
+        if !found.labels().contains_key(BASELINE_LABEL) {
+            return Err(lasting(&format!("lacks the label {BASELINE_LABEL}, so it is somebody else's"), "rename it"));
         }
         match Baseline::read(found.data.as_ref().and_then(|data| data.get(KEY)).map_or("", String::as_str)) {
             Err(newer @ Unreadable::Newer(_)) => Err(lasting(&newer.to_string(), "run that version again")),
@@ -76,7 +74,7 @@ impl Slot {
     pub async fn put(self, baseline: &Baseline) -> Result<(), Trouble> {
         let (exists, mut object) = (self.found.is_some(), self.found.unwrap_or_default());
         object.metadata.name = Some(self.name.clone());
-        object.labels_mut().insert(LABEL.into(), "true".into());
+        object.labels_mut().insert(BASELINE_LABEL.into(), "true".into());
         object.owner_references_mut().retain(|other| other.kind != self.owner.kind);
         object.owner_references_mut().push(self.owner);
         object.data.get_or_insert_default().insert(KEY.into(), baseline.write());
@@ -100,7 +98,7 @@ fn trouble(done: &str, error: ApiError) -> Trouble {
 }
 
 fn name_for(host: &str) -> String {
-    if host.len() + SUFFIX.len() <= MAX_NAME {
+    if host.len() + SUFFIX.len() <= MAX_NAME_BYTES {
         return format!("{host}{SUFFIX}");
     }
     let start: String = host.chars().take(200).collect();

@@ -17,13 +17,13 @@ use tokio::{
 
 use super::term::{Sighting, Timing, holder};
 use crate::{
+    api::names::OUR_LEASE,
     boot::Leader,
     controller::{Readiness, Stage},
     gate::{self, Moment},
     text,
 };
 
-const NAME: &str = "rackwright";
 const ADDRESS: &str = "rackwright.dev/leader-address";
 const QUICK_RETRY: Duration = Duration::from_millis(250);
 const RESIGN_PATIENCE: Duration = Duration::from_secs(3);
@@ -92,7 +92,8 @@ impl Election {
     pub(super) async fn win(&mut self, readiness: &Readiness) -> Renewal {
         let timing = self.candidate.timing;
         // It only says when to read again: a watch that has silently broken would make a held Lease seem to expire.
-        let changes = watcher(self.api.clone(), watcher::Config::default().fields(&format!("metadata.name={NAME}")));
+        let changes =
+            watcher(self.api.clone(), watcher::Config::default().fields(&format!("metadata.name={OUR_LEASE}")));
         let mut changes = pin!(changes.then(|change| sleep(change.map_or(timing.retry, |_| Duration::ZERO))));
         let (mut sighting, mut told) = (None, String::new());
         loop {
@@ -109,7 +110,7 @@ impl Election {
                 }
                 Err(Fault::Outrun) => Ok(told.clone()),
                 Err(fault) => {
-                    let reason = format!("cannot use the Lease {}/{NAME}: {fault}", self.candidate.namespace);
+                    let reason = format!("cannot use the Lease {}/{OUR_LEASE}: {fault}", self.candidate.namespace);
                     sighting.iter_mut().for_each(|sighting| sighting.note_outage(timing));
                     // An outage strikes every replica, and must not take them all out of their Service.
                     if sighting.is_none() || matches!(fault, Fault::Refused(_)) {
@@ -204,12 +205,12 @@ impl Election {
         let Some(mut lease) = self.read().await?.filter(|lease| self.is_ours(lease)) else { return Ok(()) };
         lease.spec.get_or_insert_default().holder_identity = None;
         lease.annotations_mut().remove(ADDRESS);
-        self.ask(self.api.replace(NAME, &PostParams::default(), &lease)).await.map(drop)
+        self.ask(self.api.replace(OUR_LEASE, &PostParams::default(), &lease)).await.map(drop)
     }
 
     async fn sign(&self, mut lease: Lease) -> Result<Renewal, Fault> {
         let (was_ours, exists) = (self.is_ours(&lease), lease.metadata.resource_version.is_some());
-        lease.metadata.name = Some(NAME.into());
+        lease.metadata.name = Some(OUR_LEASE.into());
         match self.candidate.address {
             Some(address) => lease.annotations_mut().insert(ADDRESS.into(), address.to_string()),
             None => lease.annotations_mut().remove(ADDRESS),
@@ -224,14 +225,14 @@ impl Election {
 
         let (sent, parameters) = (Moment::now(), PostParams::default());
         let lease = match exists {
-            true => self.ask(self.api.replace(NAME, &parameters, &lease)).await?,
+            true => self.ask(self.api.replace(OUR_LEASE, &parameters, &lease)).await?,
             false => self.ask(self.api.create(&parameters, &lease)).await?,
         };
         Ok(Renewal { lease, sent })
     }
 
     async fn read(&self) -> Result<Option<Lease>, Fault> {
-        self.ask(self.api.get_opt(NAME)).await
+        self.ask(self.api.get_opt(OUR_LEASE)).await
     }
 
     async fn ask<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {

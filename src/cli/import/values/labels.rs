@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{has_plain_ends, is_padding, is_subdomain};
-
-const WORD: &str = "up to 63 letters, digits, hyphens, underscores and dots, with a letter or digit at each end";
+use super::is_padding;
+use crate::api::name_rules::{LABEL_RULE, is_label_key, is_label_value};
 
 /// `KEY=VALUE` pairs with commas, semicolons, bars or white space between them.
 pub fn add_list(labels: &mut BTreeMap<String, String>, list: &str) -> Result<(), String> {
@@ -19,8 +18,8 @@ pub fn add_list(labels: &mut BTreeMap<String, String>, list: &str) -> Result<(),
 
 /// The key has been checked.
 pub fn add(labels: &mut BTreeMap<String, String>, key: &str, value: &str) -> Result<(), String> {
-    if !value.is_empty() && !is_word(value) {
-        return Err(format!("has a label value that Kubernetes refuses; write {WORD}"));
+    if !is_label_value(value) {
+        return Err(format!("has a label value that Kubernetes refuses; write {LABEL_RULE}"));
     }
     match labels.insert(key.to_owned(), value.to_owned()) {
         Some(earlier) if earlier != value => Err("gives a second value to one of the row's labels; remove one".into()),
@@ -29,12 +28,10 @@ pub fn add(labels: &mut BTreeMap<String, String>, key: &str, value: &str) -> Res
 }
 
 pub fn check_key(key: &str) -> Result<(), String> {
-    if key.split_once('/').map_or(is_word(key), |(prefix, name)| is_subdomain(prefix) && is_word(name)) {
+    if is_label_key(key) {
         return Ok(());
     }
-    Err(format!("has a label key that Kubernetes refuses; write {WORD}, perhaps after a lower-case DNS name and /"))
-}
-
-fn is_word(text: &str) -> bool {
-    text.len() <= 63 && has_plain_ends(text) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    Err(format!(
+        "has a label key that Kubernetes refuses; write {LABEL_RULE}, perhaps after a lower-case DNS name and /"
+    ))
 }

@@ -9,10 +9,12 @@ use uuid::Uuid;
 
 use super::table::{Cell, Kind, RETYPE, is_error_value, is_padding, is_rounded_number};
 use crate::{
-    api::ip_address,
+    api::{
+        ip_address,
+        name_rules::{MAX_NAME_BYTES, is_name},
+    },
     cli::new_host::NewHost,
     identity::{BmcAddress, Mac},
-    kubernetes::is_valid_name,
 };
 
 const PLACEHOLDERS: [&str; 10] = ["-", "?", "n/a", "na", "none", "tba", "tbd", "todo", "unknown", "dhcp"];
@@ -22,8 +24,8 @@ pub fn name(cell: &Cell) -> Result<String, String> {
     if Uuid::try_parse(&name).is_ok() {
         return Err("is a UUID, which a host's name must not be".into());
     }
-    if !is_subdomain(&name) || !is_subdomain(&NewHost::secret_name(&name)) {
-        let longest = 253 - NewHost::secret_name("").len();
+    if !is_name(&name) || !is_name(&NewHost::secret_name(&name)) {
+        let longest = MAX_NAME_BYTES - NewHost::secret_name("").len();
         return Err(format!(
             "cannot be a host's name; write up to {longest} letters, digits, hyphens and dots, with a letter or digit \
              at each end and beside each dot"
@@ -56,16 +58,6 @@ pub fn names_a_machine(text: &str) -> bool {
             || ip_address(word).is_some()
             || (word.contains("://") && word.parse::<BmcAddress>().is_ok())
     })
-}
-
-/// As Kubernetes means it.
-fn is_subdomain(name: &str) -> bool {
-    is_valid_name(name) && name.split('.').all(has_plain_ends)
-}
-
-fn has_plain_ends(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(is_plain) && text.ends_with(is_plain)
 }
 
 /// For a field in which "TBD" would pass for a value.

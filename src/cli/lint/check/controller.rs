@@ -2,9 +2,12 @@
 //!
 //! The controller checks the CRD's CEL rules too, so nothing here evaluates them.
 
-use super::{metadata, notes::Notes};
+use super::notes::Notes;
 use crate::{
-    api::{HostSpec, RootDeviceHints, SubscriptionSpec},
+    api::{
+        HostSpec, RootDeviceHints, SubscriptionSpec,
+        name_rules::{NAME_RULE, is_name},
+    },
     boot::images::{Request, Wanted},
     cli::lint::{field::Field, report::Code},
     lifecycle::{
@@ -77,7 +80,7 @@ fn image_fault(spec: &HostSpec) -> Option<String> {
 
 fn secret_name_fault(spec: &HostSpec) -> Option<String> {
     let name = spec.credentials_name();
-    (!name.is_empty() && !metadata::is_name(name)).then(|| format!("spec.bmc.credentialsName {}", metadata::NAME_RULE))
+    (!name.is_empty() && !is_name(name)).then(|| format!("spec.bmc.credentialsName must be {NAME_RULE}"))
 }
 
 /// Slips that the controller forgives in a stored host, but that the CEL rules never let it see.
