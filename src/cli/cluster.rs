@@ -1,6 +1,9 @@
 //! Finding and reading a cluster, with kubectl's flags.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use clap::builder::BoolishValueParser;
 use kube::{
@@ -16,6 +19,7 @@ use crate::{
     },
     egress::{ClusterError, MalformedProxy, Proxies, cluster_config},
     kubernetes::{self, ApiError},
+    lifecycle::{Host, Stored},
     text,
 };
 
@@ -53,6 +57,25 @@ pub enum Error {
     NoSuchKind(String),
     #[error("cannot list {0}: {1}")]
     List(String, ApiError),
+}
+
+impl Error {
+    pub fn of_list(kind: &ApiResource, error: ApiError) -> Self {
+        match error {
+            ApiError::Stale => Self::NoSuchKind(kind.kind.clone()),
+            other => Self::List(kind.plural.clone(), other),
+        }
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::List(_, ApiError::Refused(_)))
+    }
+}
+
+pub struct AllHosts<T> {
+    pub hosts: Vec<T>,
+    /// The user may list no others.
+    pub one_namespace_only: bool,
 }
 
 /// Its client can only read.
@@ -100,6 +123,11 @@ pub fn host_kind() -> ApiResource {
     ApiResource::erase::<BareMetalHost>(&())
 }
 
+/// As the controller would read it.
+pub fn read_host(object: &DynamicObject) -> Arc<Host> {
+    Stored::read(object.metadata.clone(), &object.data, None).host
+}
+
 impl Cluster {
     /// Where the flags say to look. `None` is everywhere.
     pub fn place(&self) -> Option<&str> {
@@ -113,9 +141,26 @@ impl Cluster {
         }
     }
 
-    /// Untyped, so that one object that makes no sense hides no other.
-    pub async fn hosts(&self, place: Option<&str>) -> Result<Vec<DynamicObject>, Error> {
-        self.list(&host_kind(), place, ListParams::default()).await
+    /// Untyped, so that one object that makes no sense hides no other. One at a time, because ten thousand hosts as
+    /// plain JSON would take far more memory than what is kept of them.
+    pub async fn each_host(&self, place: Option<&str>, take: impl FnMut(DynamicObject)) -> Result<(), Error> {
+        self.each(&host_kind(), place, ListParams::default(), take).await
+    }
+
+    /// A host in any namespace can hold a machine, but the user may be allowed only the `fallback`.
+    pub async fn all_hosts<T>(
+        &self,
+        fallback: Option<&str>,
+        keep: impl Fn(DynamicObject) -> T,
+    ) -> Result<AllHosts<T>, Error> {
+        let mut hosts = Vec::new();
+        let everywhere = self.each_host(None, |object| hosts.push(keep(object))).await;
+        match everywhere {
+            Err(error) if error.is_forbidden() && fallback.is_some() => hosts.clear(),
+            other => return other.map(|()| AllHosts { hosts, one_namespace_only: false }),
+        }
+        self.each_host(fallback, |object| hosts.push(keep(object))).await?;
+        Ok(AllHosts { hosts, one_namespace_only: true })
     }
 
     pub async fn list(
@@ -124,16 +169,25 @@ impl Cluster {
         place: Option<&str>,
         selectors: ListParams,
     ) -> Result<Vec<DynamicObject>, Error> {
-        let (api, mut request, mut all) = (self.api(kind, place), selectors.limit(PAGE), Vec::new());
+        let mut all = Vec::new();
+        self.each(kind, place, selectors, |object| all.push(object)).await?;
+        Ok(all)
+    }
+
+    async fn each(
+        &self,
+        kind: &ApiResource,
+        place: Option<&str>,
+        selectors: ListParams,
+        mut take: impl FnMut(DynamicObject),
+    ) -> Result<(), Error> {
+        let (api, mut request) = (self.api(kind, place), selectors.limit(PAGE));
         loop {
-            let page = kubernetes::call(api.list(&request)).await.map_err(|error| match error {
-                ApiError::Stale => Error::NoSuchKind(kind.kind.clone()),
-                other => Error::List(kind.plural.clone(), other),
-            })?;
-            all.extend(page.items);
+            let page = kubernetes::call(api.list(&request)).await.map_err(|error| Error::of_list(kind, error))?;
+            page.items.into_iter().for_each(&mut take);
             match page.metadata.continue_.filter(|token| !token.is_empty()) {
                 Some(token) => request = request.continue_token(&token),
-                None => return Ok(all),
+                None => return Ok(()),
             }
         }
     }

@@ -5,7 +5,6 @@ mod completions;
 mod egress;
 mod explain;
 mod gather;
-mod host_stream;
 mod import;
 mod invocation;
 mod lint;
@@ -14,6 +13,8 @@ mod new_host;
 mod output;
 mod probe;
 mod run;
+mod shell;
+mod spelling;
 mod status;
 
 use std::{env, error::Error, process::ExitCode};

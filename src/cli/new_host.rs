@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
@@ -9,6 +10,17 @@ use crate::{
     api::{BootMode, InspectionMode, RootDeviceHints},
     identity::{Mac, Protocol},
 };
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// Have the agent inspect each server, which restarts it
+    #[arg(long, env = "RACKWRIGHT_INSPECT_BY_AGENT", value_parser = BoolishValueParser::new())]
+    pub inspect_by_agent: bool,
+    /// Accept any TLS certificate from a BMC, and have the controller do so too
+    #[arg(long, env = "RACKWRIGHT_DISABLE_CERTIFICATE_VERIFICATION", value_parser = BoolishValueParser::new())]
+    pub disable_certificate_verification: bool,
+}
 
 /// Every field has been checked by the caller.
 pub struct NewHost {

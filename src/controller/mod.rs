@@ -5,6 +5,7 @@ mod baseline;
 mod bmc_tasks;
 mod booting;
 mod companions;
+mod credentials;
 mod custody;
 mod data_secrets;
 mod dry_run;
@@ -30,6 +31,7 @@ mod worker;
 use std::{io, sync::Arc, time::Duration};
 
 pub use booting::{LoadError, load_keys};
+pub use credentials::{MAX_CREDENTIAL_BYTES, credentials_in, read_credential};
 pub use dry_run::{DryRunError, dry_run};
 pub use fleet::Fleet;
 pub use health::{Readiness, Stage};
@@ -37,9 +39,7 @@ pub use leadership::{Candidate, Election, Timing, TimingError, Turn};
 pub use lease::Metal3Lease;
 pub use mirrors::{MirrorFileError, follow_mirrors};
 use pull_secrets::PullSecrets;
-pub use secrets::MAX_CREDENTIAL_BYTES;
 use secrets::Secrets;
-pub use secrets::{Cached as ParsedSecret, parse as parse_secret};
 pub use span::split_names_in_spans;
 
 use crate::{

@@ -6,19 +6,23 @@ use std::{
     time::Duration,
 };
 
-use k8s_openapi::{ByteString, api::core::v1::Secret};
+use k8s_openapi::api::core::v1::Secret;
 use kube::{
     Api,
     api::{ObjectMeta, Patch},
 };
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use super::{ApiError, Context, call, custody, lanes::Lane, store};
+use super::{
+    ApiError, Context, call,
+    credentials::{credentials_in, literal_digest},
+    custody,
+    lanes::Lane,
+    store,
+};
 use crate::{bmc::Credentials, identity::ObjectName, kubernetes::is_valid_name, lifecycle::SecretState};
 
-pub const MAX_CREDENTIAL_BYTES: usize = 1024;
 const PATCH_ATTEMPTS: usize = 5;
 
 /// Each Secret has a lock of its own, so that its users make one request between them.
@@ -26,18 +30,17 @@ const PATCH_ATTEMPTS: usize = 5;
 pub struct Secrets(Mutex<HashMap<ObjectName, Arc<tokio::sync::Mutex<Cached>>>>);
 
 #[derive(Default)]
-pub enum Cached {
+enum Cached {
     #[default]
     Unread,
     Missing,
     Found(Box<Found>),
 }
 
-pub struct Found {
+struct Found {
     /// Without annotations: `oc apply` leaves the password in one.
     meta: ObjectMeta,
-    pub credentials: Result<Credentials, String>,
-    /// Of the data as it is saved, which is what earlier releases recorded.
+    credentials: Result<Credentials, String>,
     literal_digest: String,
 }
 
@@ -198,44 +201,8 @@ fn api(context: &Context, name: &ObjectName) -> Api<Secret> {
     Api::namespaced(context.client.clone(), &name.namespace)
 }
 
-pub fn parse(name: &ObjectName, secret: Secret) -> Cached {
-    let value = |key: &str| {
-        let bytes = secret.data.as_ref().and_then(|data| data.get(key)).ok_or(format!("has no key {key}; add it"))?;
-        let text = std::str::from_utf8(&bytes.0)
-            .map_err(|_| format!("has a {key} that is not UTF-8 text; save it as UTF-8"))?;
-        match text.trim_start_matches('\u{feff}').trim() {
-            "" => Err(format!("has an empty {key}; set it")),
-            text if text.len() > MAX_CREDENTIAL_BYTES => {
-                Err(format!("has a {key} of over {MAX_CREDENTIAL_BYTES} bytes; correct it"))
-            }
-            text => Ok(text.to_owned()),
-        }
-    };
-    let credentials = value("username").and_then(|username| {
-        Ok(Credentials {
-            username,
-            password: value("password")?.into(),
-            secret: name.clone(),
-            secret_digest: digest(&secret, tidied),
-            known_good: false,
-        })
-    });
-    let literal_digest = digest(&secret, <[u8]>::to_vec);
+fn parse(name: &ObjectName, secret: Secret) -> Cached {
+    let (credentials, literal_digest) = (credentials_in(name, &secret), literal_digest(&secret));
     let meta = ObjectMeta { annotations: None, managed_fields: None, ..secret.metadata };
     Cached::Found(Box::new(Found { meta, credentials, literal_digest }))
-}
-
-/// Goes into hosts' records. It is short, and salted with a UID that their readers do not know, so
-/// that a password cannot be guessed from it.
-fn digest(secret: &Secret, form: fn(&[u8]) -> Vec<u8>) -> String {
-    let data: std::collections::BTreeMap<_, _> =
-        secret.data.iter().flatten().map(|(key, value)| (key, ByteString(form(&value.0)))).collect();
-    let hash = Sha256::digest(serde_json::json!([secret.metadata.uid, data]).to_string());
-    hash.iter().take(4).map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Saving a rejected password with other line ends is no reason to try it again.
-fn tidied(bytes: &[u8]) -> Vec<u8> {
-    let tidy = |text: &str| text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").into_bytes();
-    std::str::from_utf8(bytes).map_or_else(|_| bytes.to_vec(), tidy)
 }

@@ -6,9 +6,9 @@ use kube::api::{DynamicObject, ObjectMeta};
 
 use crate::{
     cli::{
-        cluster::{self, Cluster, host_kind},
-        host_stream,
+        cluster::{self, Cluster, host_kind, read_host},
         output::cell,
+        spelling,
     },
     kubernetes::{self, ApiError},
     lifecycle::Host,
@@ -38,7 +38,6 @@ pub enum Error {
     Several(String),
 }
 
-#[derive(Default)]
 struct Listing {
     fleet: Vec<Arc<Host>>,
     namesakes: Vec<(Arc<Host>, ObjectMeta)>,
@@ -79,39 +78,25 @@ fn split(typed: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// A duplicate may be in any namespace, but the user may be allowed only one, or only this host.
+/// The user may be allowed to list no hosts, but to get this one.
 async fn widest_listing(cluster: &Cluster, place: Option<&str>, name: &str) -> Result<Listing, Error> {
-    let is_forbidden = |error: &cluster::Error| matches!(error, cluster::Error::List(_, ApiError::Refused(_)));
-    match list(cluster, None, name).await {
-        Err(error) if is_forbidden(&error) && place.is_some() => {}
-        other => return Ok(other?),
-    }
-    match list(cluster, place, name).await {
-        Err(error) if is_forbidden(&error) && kubernetes::is_valid_name(name) => {}
-        other => return Ok(Listing { gap: Some("You may not list the hosts of other namespaces"), ..other? }),
-    }
-    let api = cluster.api(&host_kind(), place);
-    let mut listing = Listing { gap: Some("You may not list other hosts"), ..Listing::default() };
-    if let Some(object) = kubernetes::call(api.get_opt(name)).await.map_err(Error::Get)? {
-        listing.add(object, name);
-    }
-    Ok(listing)
-}
-
-async fn list(cluster: &Cluster, place: Option<&str>, name: &str) -> Result<Listing, cluster::Error> {
-    let mut listing = Listing::default();
-    host_stream::list(&mut host_stream::open(cluster, place), |object| listing.add(object, name)).await?;
-    Ok(listing)
-}
-
-impl Listing {
-    fn add(&mut self, object: DynamicObject, wanted: &str) {
-        let host = host_stream::read(&object);
-        if host.name.name == wanted {
-            self.namesakes.push((host.clone(), object.metadata));
+    let keep = |object: DynamicObject| {
+        let host = read_host(&object);
+        let meta = (host.name.name == name).then_some(object.metadata);
+        (host, meta)
+    };
+    let (hosts, gap) = match cluster.all_hosts(place, keep).await {
+        Ok(all) => (all.hosts, all.one_namespace_only.then_some("You may not list the hosts of other namespaces")),
+        Err(error) if error.is_forbidden() && place.is_some() && kubernetes::is_valid_name(name) => {
+            let api = cluster.api(&host_kind(), place);
+            let object = kubernetes::call(api.get_opt(name)).await.map_err(Error::Get)?;
+            (Vec::from_iter(object.map(keep)), Some("You may not list other hosts"))
         }
-        self.fleet.push(host);
-    }
+        Err(error) => return Err(error.into()),
+    };
+    let fleet = hosts.iter().map(|(host, _)| host.clone()).collect();
+    let namesakes = hosts.into_iter().filter_map(|(host, meta)| meta.map(|meta| (host, meta))).collect();
+    Ok(Listing { fleet, namesakes, gap })
 }
 
 fn is_in(place: Option<&str>, host: &Host) -> bool {
@@ -123,11 +108,9 @@ fn full_names(hosts: &[(Arc<Host>, ObjectMeta)]) -> String {
 }
 
 fn nearest(name: &str, place: Option<&str>, fleet: &[Arc<Host>]) -> Option<String> {
-    let typed: String = name.to_lowercase().chars().take(253).collect();
-    let ranked =
-        fleet.iter().map(|host| (strsim::osa_distance(&typed, &host.name.name), !is_in(place, host), &host.name));
-    let (distance, _, meant) = ranked.min()?;
-    (distance <= (typed.len() / 3).max(2)).then(|| meant.to_string())
+    let ranked = fleet.iter().map(|host| (spelling::typos(name, &host.name.name), !is_in(place, host), &host.name));
+    let (typos, _, meant) = ranked.min()?;
+    (typos <= (spelling::bare(name).len() / 3).max(2)).then(|| meant.to_string())
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! `rackwright explain`: why one host stands where it does, what its next step would erase, and how to mend it.
 
-mod commands;
 mod find;
 mod report;
 mod text;

@@ -1,19 +1,20 @@
 //! All that `explain` says, which is also its JSON.
 
+use std::slice;
+
 use jiff::Timestamp;
 use kube::api::DynamicObject;
 use serde::Serialize;
 
 use super::{
-    commands,
     find::Found,
     timeline::{self, Entry},
 };
 use crate::{
     api::OperationalStatus,
-    cli::{cluster, output::cell},
+    cli::{cluster, output::cell, shell},
     identity::ObjectName,
-    lifecycle::diagnosis::{self, Erasure, Rivals, Trouble, Vitals, Wait},
+    lifecycle::diagnosis::{self, Command, Erasure, Rivals, Trouble, Vitals, Wait},
 };
 
 #[derive(Serialize)]
@@ -58,7 +59,7 @@ impl Report {
         let host = &found.host;
         let (vitals, conflicts) = (Vitals::of(host, &found.meta), Rivals::of(host, &found.fleet));
         let cure = |cure: diagnosis::Cure| Cure {
-            command: cure.command.as_ref().map(|command| commands::line(command, &host.name.namespace, flags)),
+            command: cure.command.as_ref().map(|command| command_line(command, &host.name.namespace, flags)),
             advice: cure.advice,
             warning: cure.warning,
         };
@@ -85,5 +86,14 @@ impl Report {
             next_steps: diagnosis::erasures(host),
             gaps: gaps.into_iter().flatten().collect(),
         }
+    }
+}
+
+fn command_line(command: &Command, namespace: &str, flags: &cluster::Arguments) -> String {
+    match command {
+        Command::InNamespace(words) => shell::client(flags, Some(namespace), words),
+        Command::InCluster(words) => shell::client(flags, None, words),
+        Command::Explain(host) => shell::rackwright(flags, &host.namespace, "explain", slice::from_ref(&host.name)),
+        Command::Probe(words) => shell::rackwright(flags, namespace, "probe", words),
     }
 }

@@ -19,6 +19,7 @@ use super::{
     cluster,
     output::{self, DOUBTFUL, HEADING, cell, paint},
 };
+use crate::protocol::Size;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -69,7 +70,7 @@ fn as_text(Summary { file, bytes, contents }: &Summary) -> String {
         None => "every namespace".to_owned(),
     };
     let mut lines = vec![
-        paint(HEADING, format!("Wrote {} ({} KiB)", cell(file), bytes.div_ceil(1024))),
+        paint(HEADING, format!("Wrote {} ({})", cell(file), Size(*bytes))),
         format!("Hosts: {}, from {}", contents.hosts, cell(&place)),
         format!("Files: {}", contents.files.len()),
     ];

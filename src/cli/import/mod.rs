@@ -20,11 +20,14 @@ use std::{
     process::ExitCode,
 };
 
-use clap::builder::BoolishValueParser;
 use findings::Findings;
 use refusal::Refusal;
 
-use super::{cluster, new_host::NewHost, output};
+use super::{
+    cluster,
+    new_host::{self, NewHost},
+    output,
+};
 
 #[derive(clap::Args)]
 #[command(
@@ -51,12 +54,8 @@ struct Choices {
     /// The scheme for bare IPs, names and https:// URLs, such as redfish-virtualmedia [default: bare means IPMI]
     #[arg(long, env = "RACKWRIGHT_SCHEME", value_parser = values::address::scheme)]
     scheme: Option<String>,
-    /// Inspect with the agent, which restarts every server
-    #[arg(long, env = "RACKWRIGHT_INSPECT_BY_AGENT", value_parser = BoolishValueParser::new())]
-    inspect_by_agent: bool,
-    /// Have the hosts accept any TLS certificate from their BMCs
-    #[arg(long, env = "RACKWRIGHT_DISABLE_CERTIFICATE_VERIFICATION", value_parser = BoolishValueParser::new())]
-    disable_certificate_verification: bool,
+    #[command(flatten)]
+    host: new_host::Arguments,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -45,12 +45,12 @@ impl<'a> Server<'a> {
             labels,
             address: address.text,
             protocol: address.parsed.protocol,
-            verify_certificate: !choices.disable_certificate_verification,
+            verify_certificate: !choices.host.disable_certificate_verification,
             boot_mac,
             boot_mode: None,
             root_device: Some(root_device),
             login: login?,
-            inspect_by_agent: choices.inspect_by_agent,
+            inspect_by_agent: choices.host.inspect_by_agent,
         })
     }
 

@@ -135,10 +135,7 @@ fn as_applied(written: &Profile, stored: Option<&Profile>, position: i64) -> Pro
 }
 
 fn clashes(existing: &[Profile], applied: &[Profile], keys: Keys) -> Vec<Clash> {
-    let mut claims = Claims::default();
-    for host in existing {
-        claims.observe(&uid(host), "", narrowed(host, keys));
-    }
+    let mut claims = Claims::of(existing.iter().map(|host| (uid(host), narrowed(host, keys))));
     let pair = |clash: &Clash| (clash.refused.clone(), clash.holder.clone());
     let old: HashSet<_> =
         existing.iter().flat_map(|host| clashes_of(&claims, host)).map(|clash| pair(&clash)).collect();

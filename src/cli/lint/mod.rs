@@ -19,10 +19,10 @@ use serde_json::json;
 
 use self::{report::Report, survey::Survey};
 use super::{
-    cluster::{self, Cluster},
+    cluster::{self, Cluster, read_host},
     output,
 };
-use crate::{identity::claims::Profile, kubernetes::ApiError, lifecycle::Stored};
+use crate::identity::claims::Profile;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,16 +80,12 @@ async fn examine(arguments: &Arguments) -> Result<Report, Error> {
 }
 
 async fn existing_hosts(cluster: &Cluster) -> Result<Vec<Profile>, cluster::Error> {
-    let objects = match cluster.hosts(None).await {
-        Err(cluster::Error::List(_, ApiError::Refused(_))) => {
-            let objects = cluster.hosts(Some(&cluster.namespace)).await?;
-            output::remark(format_args!(
-                "rackwright: you may not list the hosts of every namespace, so only those in {} are compared",
-                output::cell(&cluster.namespace)
-            ));
-            objects
-        }
-        listed => listed?,
-    };
-    Ok(objects.into_iter().map(|object| Stored::read(object.metadata, &object.data, None).host.profile()).collect())
+    let all = cluster.all_hosts(Some(cluster.namespace.as_str()), |object| read_host(&object).profile()).await?;
+    if all.one_namespace_only {
+        output::remark(format_args!(
+            "rackwright: you may not list the hosts of every namespace, so only those in {} are compared",
+            output::cell(&cluster.namespace)
+        ));
+    }
+    Ok(all.hosts)
 }

@@ -3,17 +3,15 @@
 use std::{collections::BTreeSet, net::IpAddr};
 
 use jiff::Timestamp;
-use kube::api::DynamicObject;
 use serde::Serialize;
 
 use crate::{
-    cli::cluster::{self, Cluster},
+    cli::cluster::{self, AllHosts, Cluster, read_host},
     identity::{
         BmcAddress, Key, Mac, ObjectName, Uid,
         claims::{Claims, Conflict, Machine, Profile},
     },
-    kubernetes::ApiError,
-    lifecycle::{Reading, Stored},
+    lifecycle::Reading,
 };
 
 #[derive(Serialize)]
@@ -22,7 +20,6 @@ pub struct Holder {
     pub holds: String,
 }
 
-#[derive(Default)]
 pub struct Hosts {
     claims: Claims,
     names: BTreeSet<ObjectName>,
@@ -31,24 +28,14 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// A host in any namespace can hold a machine.
     pub async fn read(cluster: &Cluster) -> Result<Self, cluster::Error> {
-        match cluster.hosts(None).await {
-            Err(cluster::Error::List(_, ApiError::Refused(_))) if cluster.place().is_some() => {
-                Ok(Self { one_namespace_only: true, ..Self::of(cluster.hosts(cluster.place()).await?) })
-            }
-            everywhere => everywhere.map(Self::of),
-        }
-    }
-
-    fn of(objects: Vec<DynamicObject>) -> Self {
-        let mut hosts = Self::default();
-        for object in objects {
-            let stored = Stored::read(object.metadata, &object.data, None);
-            hosts.claims.observe(&stored.host.uid, &stored.version, stored.host.profile());
-            hosts.names.insert(stored.host.name.clone());
-        }
-        hosts
+        let AllHosts { hosts, one_namespace_only } =
+            cluster.all_hosts(cluster.place(), |object| read_host(&object)).await?;
+        Ok(Self {
+            claims: Claims::of(hosts.iter().map(|host| (host.uid.clone(), host.profile()))),
+            names: hosts.iter().map(|host| host.name.clone()).collect(),
+            one_namespace_only,
+        })
     }
 
     pub fn has(&self, name: &ObjectName) -> bool {

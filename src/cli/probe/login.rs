@@ -15,7 +15,7 @@ use super::names;
 use crate::{
     bmc::Credentials,
     cli::cluster::Cluster,
-    controller::{ParsedSecret, parse_secret},
+    controller::credentials_in,
     identity::ObjectName,
     kubernetes::{self, ApiError},
     text,
@@ -78,7 +78,7 @@ impl Arguments {
         let data = data.into_iter().map(|(key, value)| (key.to_owned(), ByteString(value))).collect();
         let secret = Secret { data: Some(data), ..Secret::default() };
         // IPMI's refusal of a long password names "the Secret …".
-        let credentials = credentials_in(&ObjectName::new("", "for this host"), secret).map_err(Error::Typed)?;
+        let credentials = credentials_in(&ObjectName::new("", "for this host"), &secret).map_err(Error::Typed)?;
         Ok(Some(Account { credentials, secret: None }))
     }
 
@@ -111,15 +111,8 @@ async fn stored(cluster: &Cluster, name: &str) -> Result<Credentials, Error> {
     let api = Api::<Secret>::namespaced(cluster.client.clone(), &cluster.namespace);
     let place = ObjectName::new(&cluster.namespace, name);
     match kubernetes::call(api.get_opt(name)).await {
-        Ok(Some(secret)) => credentials_in(&place, secret).map_err(|fault| Error::Unusable(place, fault)),
+        Ok(Some(secret)) => credentials_in(&place, &secret).map_err(|fault| Error::Unusable(place, fault)),
         Ok(None) => Err(Error::NoSecret(place)),
         Err(error) => Err(Error::Unreadable(place, error)),
-    }
-}
-
-fn credentials_in(name: &ObjectName, secret: Secret) -> Result<Credentials, String> {
-    match parse_secret(name, secret) {
-        ParsedSecret::Found(found) => found.credentials,
-        ParsedSecret::Unread | ParsedSecret::Missing => Err("has no data".into()),
     }
 }

@@ -15,12 +15,12 @@ use crate::{
     api::BootMode,
     bmc::survey::Server,
     cli::{
-        cluster, invocation,
-        new_host::{Login, NewHost},
+        cluster,
+        new_host::{self, Login, NewHost},
+        shell,
     },
     identity::{BootMethod, Mac},
     lifecycle::{Power, Reading},
-    text,
 };
 
 #[derive(clap::Args)]
@@ -33,9 +33,8 @@ pub struct Arguments {
     /// The host's bootMACAddress [default: chosen from the NICs that the BMC lists]
     #[arg(long, env = "RACKWRIGHT_BOOT_MAC", value_name = "MAC", value_parser = boot_mac)]
     pub boot_mac: Option<Mac>,
-    /// Have the agent inspect the server, which restarts it
-    #[arg(long, env = "RACKWRIGHT_INSPECT_BY_AGENT", value_parser = BoolishValueParser::new())]
-    inspect_by_agent: bool,
+    #[command(flatten)]
+    pub host: new_host::Arguments,
     /// Print a Secret too, with the password in it
     #[arg(long, env = "RACKWRIGHT_WITH_SECRET", value_parser = BoolishValueParser::new())]
     with_secret: bool,
@@ -98,7 +97,7 @@ pub fn hosts(
             boot_mode,
             root_device: None,
             login,
-            inspect_by_agent: wishes.inspect_by_agent,
+            inspect_by_agent: wishes.host.inspect_by_agent,
         });
         system.boot_mac = Some(chosen);
     }
@@ -122,27 +121,15 @@ fn cautions(
         (method != BootMethod::VirtualMedia, "it boots from the network, so the controller needs --network-boot"),
         (boot_mode.is_some(), "bootMode is legacy, as the BMC shows; remove it if the server really boots by UEFI"),
         (reading.power == Power::Off, "the server is off, and online: true will switch it on"),
-        (wishes.inspect_by_agent, "the agent is to inspect it, which restarts the server"),
+        (wishes.host.inspect_by_agent, "the agent is to inspect it, which restarts the server"),
     ];
     cautions.into_iter().filter(|(applies, _)| *applies).map(|(_, caution)| format!("{name}: {caution}")).collect()
 }
 
 /// `read` and `printf` are the shell's own, so the password is in no process's arguments and in no history.
 fn secret_command(secret: &str, username: &str, cluster: &cluster::Arguments) -> String {
-    let kubeconfig = cluster.kubeconfig.as_ref().map(|path| path.display().to_string());
-    let place = [("kubeconfig", &kubeconfig), ("context", &cluster.context), ("namespace", &cluster.namespace)];
-    let place: String = place
-        .into_iter()
-        .filter_map(|(flag, value)| Some(format!(" --{flag}={}", quoted(value.as_deref()?))))
-        .collect();
-    format!(
-        "(printf 'Password: '; read -rs p && printf %s \"$p\" | {}{place} create secret generic {secret} \
-         --from-literal=username={} --from-file=password=/dev/stdin)",
-        invocation::client(),
-        quoted(username),
-    )
-}
-
-fn quoted(word: &str) -> String {
-    format!("'{}'", text::blanked(word, usize::MAX).replace('\'', r"'\''"))
+    let username = format!("--from-literal=username={username}");
+    let words = ["create", "secret", "generic", secret, username.as_str(), "--from-file=password=/dev/stdin"];
+    let create = shell::client(cluster, cluster.namespace.as_deref(), &words.map(str::to_owned));
+    format!("(printf 'Password: '; read -rs p && printf %s \"$p\" | {create})")
 }

@@ -13,8 +13,6 @@ mod text;
 
 use std::{io, process::ExitCode};
 
-use clap::builder::BoolishValueParser;
-
 use self::{
     report::{Failure, Report},
     steps::Probe,
@@ -40,9 +38,6 @@ pub struct Arguments {
     output: output::Arguments,
     #[command(flatten)]
     to_bmcs: egress::ToBmcs,
-    /// Log in although the BMC's certificate is not trusted, and have the controller do so too
-    #[arg(long, env = "RACKWRIGHT_DISABLE_CERTIFICATE_VERIFICATION", value_parser = BoolishValueParser::new())]
-    disable_certificate_verification: bool,
     #[command(flatten)]
     login: login::Arguments,
     #[command(flatten)]
@@ -75,7 +70,7 @@ pub enum Error {
 }
 
 pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
-    let Arguments { address, output, to_bmcs, disable_certificate_verification, login, manifest, cluster } = arguments;
+    let Arguments { address, output, to_bmcs, login, manifest, cluster } = arguments;
     let target = read_address(&address, manifest.boot_mac)?;
     let surveyor = Surveyor::new(&to_bmcs.set_up()?)?;
     let wants_cluster =
@@ -86,7 +81,7 @@ pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
     let stop = on_signal().map_err(Error::Signals)?;
 
     let mut report = Report::new(&target);
-    let verify = !disable_certificate_verification;
+    let verify = !manifest.host.disable_certificate_verification;
     let probe = Probe { target, surveyor, verify, account, manifest, cluster, connection, stop };
     let outcome = Box::pin(probe.run(&mut report, output.output)).await;
     let hosts = outcome.unwrap_or_else(|failure: Failure| {

@@ -2,6 +2,7 @@
 
 mod lines;
 mod screen;
+mod stream;
 mod summary;
 mod text;
 mod watch;
@@ -15,7 +16,7 @@ use serde::Serialize;
 use summary::{Fleet, Report};
 pub(super) use text::moment;
 
-use super::{cluster, host_stream, output};
+use super::{cluster, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,13 +39,13 @@ pub enum Error {
 
 pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
     let cluster = arguments.cluster.connect()?;
-    let (place, mut events) = (cluster.place(), host_stream::open(&cluster, cluster.place()));
+    let place = cluster.place();
     if arguments.watch {
-        watch::run(events, &arguments.output, place).await?;
+        watch::run(stream::open(&cluster, place), &arguments.output, place).await?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut fleet = Fleet::default();
-    host_stream::list(&mut events, |object| fleet.put(&object)).await?;
+    cluster.each_host(place, |object| fleet.put(&object)).await?;
     let now = Timestamp::now();
     arguments.output.print(&Report::of(&fleet, now), |report| text::render(report, place, now))?;
     Ok(ExitCode::SUCCESS)

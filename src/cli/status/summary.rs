@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     api::OperationalStatus,
-    cli::host_stream,
+    cli::cluster::read_host,
     identity::ObjectName,
     lifecycle::diagnosis::{Neglect, Vitals},
 };
@@ -63,12 +63,12 @@ pub struct Unattended {
 
 impl Fleet {
     pub fn put(&mut self, object: &DynamicObject) {
-        let vitals = Vitals::of(&host_stream::read(object), &object.metadata);
+        let vitals = Vitals::of(&read_host(object), &object.metadata);
         self.0.insert(vitals.name.clone(), vitals);
     }
 
     pub fn remove(&mut self, object: &DynamicObject) {
-        self.0.remove(&host_stream::read(object).name);
+        self.0.remove(&read_host(object).name);
     }
 
     pub fn hosts(&self) -> impl Iterator<Item = &Vitals> {

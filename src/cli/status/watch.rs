@@ -11,14 +11,12 @@ use super::{
     Error,
     lines::Lines,
     screen::Screen,
+    stream::{self, Events},
     summary::{Fleet, Report},
     text,
 };
 use crate::{
-    cli::{
-        host_stream::{self, Events},
-        output::{self, Format, Reader},
-    },
+    cli::output::{self, Format, Reader},
     kubernetes,
 };
 
@@ -54,7 +52,7 @@ async fn reader_has_gone() {
 
 async fn follow(mut events: Events, output: &output::Arguments, place: Option<&str>) -> Result<(), Error> {
     let (mut fleet, mut relisted) = (Fleet::default(), Fleet::default());
-    host_stream::list(&mut events, |object| fleet.put(&object)).await?;
+    stream::list(&mut events, |object| fleet.put(&object)).await?;
     let mut view = match output.output {
         Format::Text => Screen::open().map_or(View::Lines(None), View::Screen),
         Format::Json => View::Json(None),

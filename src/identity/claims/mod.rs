@@ -55,6 +55,15 @@ pub struct Claims {
 }
 
 impl Claims {
+    /// For judging hosts that were read once, and to which nothing will be written.
+    pub fn of(hosts: impl IntoIterator<Item = (Uid, Profile)>) -> Self {
+        let mut claims = Self::default();
+        for (uid, profile) in hosts {
+            claims.observe(&uid, "", profile);
+        }
+        claims
+    }
+
     /// Takes in a host as it is stored. Versions of one host must not go backwards.
     pub fn observe(&mut self, uid: &Uid, version: &str, profile: Profile) {
         let changed = match self.entries.get_mut(uid) {

@@ -38,8 +38,7 @@ pub struct Rivals {
 impl Rivals {
     /// `fleet` includes the host.
     pub fn of(host: &Host, fleet: &[Arc<Host>]) -> Self {
-        let mut claims = Claims::default();
-        fleet.iter().for_each(|member| claims.observe(&member.uid, "", member.profile()));
+        let claims = Claims::of(fleet.iter().map(|member| (member.uid.clone(), member.profile())));
 
         let holder = |(holder, key): (Holder, Option<String>)| match fleet.iter().find(|it| it.uid == holder.uid) {
             Some(listed) => Rival::listed(listed, key),

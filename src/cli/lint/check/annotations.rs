@@ -1,9 +1,12 @@
 //! Annotations that the controller would never see. A lost `clean-disks` or `paused` can cost a disk.
 
-use super::{metadata, notes::Notes, spelling};
+use super::{metadata, notes::Notes};
 use crate::{
     api::names,
-    cli::lint::{field::Field, node::Node, report::Code},
+    cli::{
+        lint::{field::Field, node::Node, report::Code},
+        spelling,
+    },
     lifecycle::review::ANNOTATIONS,
 };
 

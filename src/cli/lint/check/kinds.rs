@@ -6,10 +6,12 @@ use kube::{Resource, api::ObjectMeta};
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::spelling;
 use crate::{
     api::{self, BareMetalHost, Subscription},
-    cli::lint::{field::Field, node::Node},
+    cli::{
+        lint::{field::Field, node::Node},
+        spelling,
+    },
 };
 
 /// Other projects have kinds, such as BareMetalPool, that are three letters away.

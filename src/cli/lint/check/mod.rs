@@ -8,7 +8,6 @@ mod notes;
 mod repeats;
 mod schema;
 mod secret;
-mod spelling;
 
 use std::sync::Arc;
 

@@ -3,11 +3,14 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{kinds::Kind, notes::Notes, spelling};
-use crate::cli::lint::{
-    field::Field,
-    node::{Content, Node},
-    report::Code,
+use super::{kinds::Kind, notes::Notes};
+use crate::cli::{
+    lint::{
+        field::Field,
+        node::{Content, Node},
+        report::Code,
+    },
+    spelling,
 };
 
 /// Gives the object without what is wrong in it, and with an empty value for each required field that it then lacks.

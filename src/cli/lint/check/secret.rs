@@ -9,6 +9,7 @@ use crate::{
         node::Node,
         report::{Code, Problem},
     },
+    controller::read_credential,
     identity::ObjectName,
 };
 
@@ -35,7 +36,7 @@ pub fn secret(manifest: &Node, namespace: &str) -> Option<(ObjectName, Vec<Probl
 fn fault(manifest: &Node, key: &str) -> Option<(usize, String)> {
     let [plain, encoded] = ["stringData", "data"].map(|map| manifest.at(&Field::of(map).key(key)));
     let Some(value) = plain.or(encoded) else {
-        return Some((manifest.line_of(&Field::of("metadata.name")), format!("has no key {key}; add it")));
+        return Some((manifest.line_of(&Field::of("metadata.name")), read_credential(key, None).err()?));
     };
     let Some(text) = value.text() else {
         return Some((value.line, format!("has a {key} that is not read as text; put it in quotes")));
@@ -46,8 +47,7 @@ fn fault(manifest: &Node, key: &str) -> Option<(usize, String)> {
     };
     let fault = match bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
         None => format!("has a {key} under data that is not text in base64; encode it, or move it to stringData"),
-        Some(text) if text.trim().is_empty() => format!("has an empty {key}; set it"),
-        Some(_) => return None,
+        Some(text) => read_credential(key, Some(text.as_bytes())).err()?,
     };
     Some((value.line, fault))
 }

@@ -1,6 +1,4 @@
-//! A fleet's hosts, one at a time. As plain JSON, ten thousand of them would take far more memory than what we keep.
-
-use std::sync::Arc;
+//! The watch over a fleet's hosts. It begins with a list of its own, so that no change falls between the two.
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
@@ -8,10 +6,9 @@ use kube::{
     runtime::watcher::{self, Config, Event},
 };
 
-use super::cluster::{Cluster, Error, host_kind};
 use crate::{
+    cli::cluster::{Cluster, Error, host_kind},
     kubernetes::{self, ApiError},
-    lifecycle::{Host, Stored},
     scope,
 };
 
@@ -38,13 +35,7 @@ pub async fn list(events: &mut Events, mut each: impl FnMut(DynamicObject)) -> R
             Ok(Some(Err(error))) => {
                 return Err(Error::List(host_kind().plural, ApiError::Unavailable(error.to_string())));
             }
-            Err(ApiError::Stale) => return Err(Error::NoSuchKind(host_kind().kind)),
-            Err(error) => return Err(Error::List(host_kind().plural, error)),
+            Err(error) => return Err(Error::of_list(&host_kind(), error)),
         }
     }
-}
-
-/// As the controller would read it.
-pub fn read(object: &DynamicObject) -> Arc<Host> {
-    Stored::read(object.metadata.clone(), &object.data, None).host
 }
