@@ -3,8 +3,6 @@
 use super::{Host, disks::raid};
 use crate::{api::RootDeviceHints, identity::BmcAddress};
 
-pub const NAMES: &str = "unknown, libvirt, openstack, dell, dell-raid or empty";
-
 /// The profile in the status, else the one asked for, else that of the address's scheme.
 pub fn name_for(host: &Host) -> &str {
     let is_libvirt = || host.spec.bmc_address().parse().is_ok_and(|address: BmcAddress| address.scheme == "libvirt");
@@ -30,6 +28,11 @@ pub fn hints(profile: &str) -> Option<RootDeviceHints> {
         _ => return None,
     };
     Some(RootDeviceHints { device_name: device_name.into(), hctl: hctl.into(), ..RootDeviceHints::default() })
+}
+
+pub fn fault(profile: &str) -> Option<&'static str> {
+    let rule = "spec.hardwareProfile must be unknown, libvirt, openstack, dell, dell-raid or empty";
+    hints(profile).is_none().then_some(rule)
 }
 
 pub fn effective_hints(host: &Host) -> Option<RootDeviceHints> {

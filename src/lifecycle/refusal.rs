@@ -12,6 +12,9 @@ use crate::identity::{
     claims::{Conflict, Source},
 };
 
+/// In a refusal, between the key and its holder.
+pub const CONFLICTS_WITH: &str = " conflicts with existing node ";
+
 /// Keeps the record's account of who is in the way, and whether they have an OS, up to date.
 pub fn note(pass: Pass, just_found: Option<Claim>) -> Flow {
     let (host, verdict) = (pass.host, &pass.seen.verdict);
@@ -67,7 +70,13 @@ pub fn until_edited(pass: Pass) -> Flow {
 }
 
 fn refuse(host: &Host, conflict: &Conflict) -> Flow {
-    let what = match &conflict.key {
+    let (what, holder) = (describe(host, &conflict.key), conflict.holder.host.seen_from(&host.name));
+    fail(host.access_error(), format!("{what}{CONFLICTS_WITH}{holder}"), Retry::OnChange)
+}
+
+/// One of the host's own keys.
+pub fn describe(host: &Host, key: &Key) -> String {
+    match key {
         Key::Mac(mac) => format!("MAC address {mac}"),
         Key::Redfish { .. } | Key::Ipmi { .. } | Key::DefaultSystem { .. } | Key::OnlySystem(_) => {
             format!("BMC address {}", host.target().address)
@@ -78,7 +87,5 @@ fn refuse(host: &Host, conflict: &Conflict) -> Flow {
             let found = host.record.refusal.as_ref().and_then(|refusal| refusal.found.as_ref()?.fingerprint.uuid);
             format!("System UUID {}", found.unwrap_or(*uuid))
         }
-    };
-    let holder = conflict.holder.host.seen_from(&host.name);
-    fail(host.access_error(), format!("{what} conflicts with existing node {holder}"), Retry::OnChange)
+    }
 }

@@ -4,8 +4,7 @@
 use jiff::SignedDuration;
 
 use super::{
-    Host, Policy, Power, Ramdisk, Reading, Site, access, baseline,
-    decision::Verified,
+    Host, Policy, Ramdisk, Site, access, baseline,
     disks::raid,
     firmware, guards, profiles,
     record::Record,
@@ -89,9 +88,8 @@ fn of_annotations(host: &Host) -> Vec<String> {
 
 fn of_rules(host: &Host) -> impl Iterator<Item = String> {
     let profile = &host.spec.hardware_profile;
-    let is_unknown = !profile.is_empty() && profiles::hints(profile).is_none();
     let broken = rules::warnings(host).into_iter().filter(|message| !rules::HARMLESS.contains(&message.as_str()));
-    broken.chain(is_unknown.then(|| format!("spec.hardwareProfile must be {}", profiles::NAMES)))
+    broken.chain(profiles::fault(profile).filter(|_| !profile.is_empty()).map(str::to_owned))
 }
 
 fn of_provisioning(host: &Host) -> Option<String> {
@@ -103,25 +101,9 @@ fn of_provisioning(host: &Host) -> Option<String> {
         return Some(message);
     }
     match spec.wanted_image().filter(|image| image.is_live_iso()) {
-        Some(image) => {
-            let machine = Verified { address: spec.bmc_address().parse().ok()?, reading: &unread() };
-            live_iso::check(host, &machine, image).err()
-        }
+        Some(image) => live_iso::check(host, &spec.bmc_address().parse::<BmcAddress>().ok()?, image).err(),
         // By default every disk may be cleaned, which allows the most.
         None => raid::Request::of(spec, Policy::of(host, &Site::default()).ok()?).err(),
-    }
-}
-
-/// Only the address decides whether a live ISO can be booted.
-fn unread() -> Reading {
-    Reading {
-        system: String::new(),
-        only_system: None,
-        power: Power::Off,
-        health: None,
-        fingerprint: Default::default(),
-        listed_macs: Default::default(),
-        complete: false,
     }
 }
 

@@ -10,10 +10,13 @@ use serde::Serialize;
 use super::{discreet, vitals::state_name};
 use crate::{
     identity::{
-        Key, ObjectName,
+        ObjectName,
         claims::{Claims, Holder},
     },
-    lifecycle::Host,
+    lifecycle::{
+        Host,
+        refusal::{CONFLICTS_WITH, describe},
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -66,7 +69,7 @@ impl Rival {
 fn obstacles(host: &Host, claims: &Claims) -> Vec<(Holder, Option<String>)> {
     let conflicts = claims.verdict(&host.uid).conflicts.into_iter();
     let mut found: Vec<(Holder, Option<String>)> =
-        conflicts.map(|conflict| (conflict.holder, Some(discreet(host, &describe(&conflict.key, host))))).collect();
+        conflicts.map(|conflict| (conflict.holder, Some(discreet(host, &describe(host, &conflict.key))))).collect();
     for holder in host.record.refusal.iter().flat_map(|refusal| &refusal.holders) {
         if found.iter().all(|(known, _)| known.uid != holder.uid) {
             found.push((holder.clone(), key_in_the_error(host, holder)));
@@ -75,18 +78,7 @@ fn obstacles(host: &Host, claims: &Claims) -> Vec<(Holder, Option<String>)> {
     found
 }
 
-fn describe(key: &Key, host: &Host) -> String {
-    match key {
-        Key::Mac(mac) => format!("MAC address {mac}"),
-        Key::Serial { serial, .. } => format!("Serial number {serial}"),
-        Key::Uuid { uuid, .. } => format!("System UUID {uuid}"),
-        Key::Redfish { .. } | Key::Ipmi { .. } | Key::DefaultSystem { .. } | Key::OnlySystem(_) => {
-            format!("BMC address {}", host.target().address)
-        }
-    }
-}
-
 fn key_in_the_error(host: &Host, holder: &Holder) -> Option<String> {
-    let (key, named) = host.status.error_message.split_once(" conflicts with existing node ")?;
+    let (key, named) = host.status.error_message.split_once(CONFLICTS_WITH)?;
     (named == holder.host.seen_from(&host.name)).then(|| discreet(host, key))
 }

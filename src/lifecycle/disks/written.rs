@@ -73,6 +73,21 @@ impl Placement {
     }
 }
 
+/// Where the image goes: on the spec's software RAID if it has one, and else on the root disk.
+pub fn place(
+    host: &Host,
+    policy: Option<Policy>,
+    drives: &[Drive],
+    image: &PackedImage,
+    config_drive_bytes: u64,
+) -> Result<Placement, String> {
+    match Request::of(&host.spec, policy)? {
+        Some(request) => raid::place(&request, drives, image, config_drive_bytes),
+        None => root::choose(drives, &Wish::of(host), image, config_drive_bytes)
+            .map(|root| Placement { root: root.clone(), arrays: Vec::new() }),
+    }
+}
+
 /// Whether the image can be placed, as far as that can be told with no agent to ask.
 pub fn foresee(
     host: &Host,

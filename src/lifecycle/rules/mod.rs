@@ -42,12 +42,12 @@ pub fn allow_image(pass: Pass) -> Flow {
 }
 
 pub fn raid_fault(host: &Host) -> Option<String> {
-    let faults = raid::faults(&host.spec);
+    let faults = raid::faults(host);
     (!faults.is_empty()).then(|| faults.join("; "))
 }
 
 pub fn warnings(host: &Host) -> Vec<String> {
-    [spec::faults(host), raid::faults(&host.spec)].concat()
+    [spec::faults(host), raid::faults(host)].concat()
 }
 
 fn broken<const N: usize>(rules: [(bool, &str); N]) -> Vec<String> {

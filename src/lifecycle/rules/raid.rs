@@ -1,9 +1,13 @@
 //! The rules for `spec.raid`.
 
-use super::{broken, spec::is_ipmi};
-use crate::api::{HardwareRaidVolume, HostSpec, RootDeviceHints};
+use super::broken;
+use crate::{
+    api::{HardwareRaidVolume, RootDeviceHints},
+    lifecycle::Host,
+};
 
-pub fn faults(spec: &HostSpec) -> Vec<String> {
+pub fn faults(host: &Host) -> Vec<String> {
+    let spec = &host.spec;
     let Some(raid) = &spec.raid else { return Vec::new() };
     let hardware = raid.hardware_volumes.as_deref().unwrap_or_default();
     let software = raid.software_volumes.as_deref().unwrap_or_default();
@@ -19,7 +23,7 @@ pub fn faults(spec: &HostSpec) -> Vec<String> {
             "spec.raid has both hardwareRAIDVolumes and softwareRAIDVolumes; remove one of them",
         ),
         (
-            !hardware.is_empty() && is_ipmi(spec),
+            !hardware.is_empty() && host.target().is_ipmi(),
             "spec.raid.hardwareRAIDVolumes cannot be built over IPMI; use a Redfish address, or remove them",
         ),
         (

@@ -7,8 +7,8 @@ use uuid::Uuid;
 
 use super::broken;
 use crate::{
-    api::{BootMode, FirmwareConfig, HostSpec, Image, InspectionMode, NetworkInterface, State},
-    identity::{BmcAddress, Mac, Protocol},
+    api::{BootMode, FirmwareConfig, Image, InspectionMode, NetworkInterface, State},
+    identity::Mac,
     lifecycle::Host,
 };
 
@@ -21,17 +21,17 @@ const NO_URL: &str = "spec.image.url is empty, which means no image";
 pub const HARMLESS: [&str; 3] = [FAST_OVER_IPMI, NO_MAC, NO_URL];
 
 pub fn faults(host: &Host) -> Vec<String> {
-    let spec = &host.spec;
+    let (spec, is_ipmi) = (&host.spec, host.target().is_ipmi());
     let disk_image = spec.wanted_image().filter(|image| !image.is_live_iso());
     let mut secrets = [&spec.user_data, &spec.network_data, &spec.meta_data].into_iter().flatten();
     let device = spec.root_device_hints.as_ref().map_or("", |hints| hints.device_name.trim());
     let mut faults = broken([
         (Uuid::try_parse(&host.name.name).is_ok(), "the host's name is a UUID, which Metal3 would refuse"),
         (
-            is_ipmi(spec) && spec.boot_mode == Some(BootMode::UefiSecureBoot),
+            is_ipmi && spec.boot_mode == Some(BootMode::UefiSecureBoot),
             "spec.bootMode is UEFISecureBoot, which cannot be switched on over IPMI",
         ),
-        (is_ipmi(spec) && spec.inspection_mode == Some(InspectionMode::Fast), FAST_OVER_IPMI),
+        (is_ipmi && spec.inspection_mode == Some(InspectionMode::Fast), FAST_OVER_IPMI),
         (
             !spec.bmc_address().is_empty() && spec.boot_mac_address.trim().is_empty() && host.inspection_disabled(),
             NO_MAC,
@@ -80,10 +80,6 @@ pub fn url_fault(image: &Image) -> Option<String> {
     let plain = image.url.contains("://") && !image.url.contains(|c: char| c.is_whitespace() || c.is_control());
     (!plain || !on_the_web)
         .then(|| "spec.image.url must be an http:// or https:// URL, without spaces, that the BMC can reach".into())
-}
-
-pub fn is_ipmi(spec: &HostSpec) -> bool {
-    spec.bmc_address().parse().is_ok_and(|address: BmcAddress| address.protocol == Protocol::Ipmi)
 }
 
 pub fn is_device_name(device: &str) -> bool {

@@ -10,9 +10,8 @@ use crate::{
 
 pub fn step(pass: Pass) -> Flow {
     let profile = profiles::name_for(pass.host);
-    if profiles::hints(profile).is_none() {
-        let message = format!("spec.hardwareProfile must be {}, not {profile:?}", profiles::NAMES);
-        return fail(ErrorType::Registration, message, Retry::OnChange);
+    if let Some(rule) = profiles::fault(profile) {
+        return fail(ErrorType::Registration, format!("{rule}, not {profile:?}"), Retry::OnChange);
     }
     pass.advance(|host| {
         host.announce("Registered", "Registered");

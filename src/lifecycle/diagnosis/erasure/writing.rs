@@ -8,9 +8,8 @@ use crate::{
     lifecycle::{
         Host, Policy, Scope,
         disks::{
-            raid::{self, Request},
             root::{self, Wish},
-            written::Placement,
+            written::{self, Placement},
         },
         firmware,
         record::CleanedStage,
@@ -83,14 +82,7 @@ fn placements(host: &Host, policy: Option<Policy>, drives: &[Drive]) -> Result<V
     if firmware::is_raid_pending(host) {
         return Err("the RAID volumes are to be changed first".into());
     }
-    let (request, wish) = (Request::of(&host.spec, policy)?, Wish::of(host));
-    let place = |bytes: u64| {
-        let image = inventory::image_of(bytes);
-        match &request {
-            Some(request) => raid::place(request, drives, &image, 0),
-            None => root::choose(drives, &wish, &image, 0).map(|it| Placement { root: it.clone(), arrays: Vec::new() }),
-        }
-    };
+    let place = |bytes: u64| written::place(host, policy, drives, &inventory::image_of(bytes), 0);
     let sizes: BTreeSet<u64> = drives.iter().map(|drive| drive.bytes().saturating_sub(MARGIN_BYTES)).collect();
     Ok([place(0)?].into_iter().chain(sizes.into_iter().filter_map(|bytes| place(bytes).ok())).collect())
 }

@@ -15,7 +15,7 @@ use crate::{
         disks::{
             Policy, Scope,
             raid::{self, Request},
-            root::{self, Wish},
+            root::Wish,
             written::{self, Placement},
         },
         profiles,
@@ -211,14 +211,12 @@ fn place(
     image: &PackedImage,
     config_drive_bytes: u64,
 ) -> Result<Placement, String> {
-    match Request::of(&host.spec, policy)? {
-        None => root::choose(&call.drives, &Wish::of(host), image, config_drive_bytes)
-            .map(|root| Placement { root: root.clone(), arrays: Vec::new() }),
-        Some(request) if call.makes_arrays => raid::place(&request, &call.drives, image, config_drive_bytes),
-        Some(_) => Err("the agent's ramdisk is too old for spec.raid.softwareRAIDVolumes, so no disk was touched; \
-                        build it again with hack/ramdisk, restart the controller, and switch spec.online off and on"
-            .into()),
+    if !call.makes_arrays && Request::of(&host.spec, policy)?.is_some() {
+        return Err("the agent's ramdisk is too old for spec.raid.softwareRAIDVolumes, so no disk was touched; \
+                    build it again with hack/ramdisk, restart the controller, and switch spec.online off and on"
+            .into());
     }
+    written::place(host, policy, &call.drives, image, config_drive_bytes)
 }
 
 /// The status was last brought up to date in `preparing`, and the spec may have been edited since.

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Continue;
 
 use crate::{
     api::{BootMode, ErrorType, Image},
-    identity::BootMethod,
+    identity::{BmcAddress, BootMethod},
     lifecycle::{
         Host, Need,
         cd::Cd,
@@ -42,16 +42,16 @@ pub fn boot(pass: Pass, machine: &Verified, image: &Image, step: CdStep) -> Flow
     cd.boot(pass, machine)
 }
 
-pub fn check(host: &Host, machine: &Verified, image: &Image) -> Result<(), String> {
+pub fn check(host: &Host, address: &BmcAddress, image: &Image) -> Result<(), String> {
     let spec = &host.spec;
-    if machine.address.boot == BootMethod::Ipxe {
+    if address.boot == BootMethod::Ipxe {
         return Err(format!(
             "provisioning through {}:// needs network boot by iPXE, which cannot start a live ISO; use \
              redfish-virtualmedia:// or redfish-uefihttp:// in spec.bmc.address",
-            machine.address.scheme
+            address.scheme
         ));
     }
-    if machine.address.boot == BootMethod::UefiHttp && spec.boot_mode == Some(BootMode::Legacy) {
+    if address.boot == BootMethod::UefiHttp && spec.boot_mode == Some(BootMode::Legacy) {
         return Err(Obstacle::NoUefi.to_string());
     }
     rules::url_fault(image).map_or(Ok(()), Err)

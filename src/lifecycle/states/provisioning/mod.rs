@@ -91,7 +91,7 @@ pub fn check(pass: Pass, machine: &Verified) -> Result<(), String> {
     rules::raid_fault(pass.host).map_or(Ok(()), Err)?;
     coreos::check(&pass.host.spec)?;
     match pass.host.spec.wanted_image().filter(|image| image.is_live_iso()) {
-        Some(image) => live_iso::check(pass.host, machine, image),
+        Some(image) => live_iso::check(pass.host, &machine.address, image),
         None => disk_image::ramdisk(pass).map(drop),
     }
 }
