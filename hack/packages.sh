@@ -18,6 +18,11 @@ quietly() {
   output=$("$@" 2>&1) || die "failed: $*"$'\n'"$output"
 }
 
+# as_root COMMAND...: for what installs a whole system. Nothing else here needs it.
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo --preserve-env=http_proxy,https_proxy,no_proxy "$@"; fi
+}
+
 # open_packages DIR: reads the machine's apt sources, and keeps lists and downloads in DIR.
 # Lists of our own cannot name a kernel that has since left the mirror. To this apt, nothing is installed.
 open_packages() {
@@ -41,6 +46,11 @@ debian_sources() {
     'Origin: Debian' 'Component: main' 'Created-By: Packages' |
     awk -v components="$*" '!seen[$0]++ { print "deb", $0, components } END { exit !NR }' ||
     die "needs Debian: apt's sources name no Debian mirror"
+}
+
+# mirror_settings: prints the part of apt's configuration that this machine needs in order to reach its mirror.
+mirror_settings() {
+  apt-config dump | sed -nE '/^Acquire::(Check-|https?::)/p'
 }
 
 # use_sources FILE: from now on, only the sources in FILE.

@@ -1,10 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # hack/check-image sets root, programs and ramdisk
 # The Containerfile's two stages, made in the current folder as context/ and image/.
 
-as_root() {
-  if ((EUID == 0)); then "$@"; else sudo --preserve-env=http_proxy,https_proxy,no_proxy "$@"; fi
-}
-
 # steps STAGE: prints the instructions of the first stage or the second, each on one line.
 steps() {
   sed -E '/^\s*(#|$)/d' "$root/Containerfile" | sed -e ':join' -e '/\\$/ { N; s/\\\n//; b join }' |
@@ -92,7 +88,7 @@ bootstrap() {
   open_packages "$PWD/apt"
   debian_sources main >sources.list
   grep -q " $release " sources.list || die "needs Debian $release, as the image is"
-  apt-config dump | sed -nE '/^Acquire::(Check-|https?::)/p' >mirror.conf
+  mirror_settings >mirror.conf
   printf 'path-exclude=/usr/share/%s/*\n' doc info locale man >slim.conf
   quietly as_root mmdebstrap --mode=root --variant=minbase --aptopt="$PWD/mirror.conf" --dpkgopt="$PWD/slim.conf" \
     "$release" image sources.list

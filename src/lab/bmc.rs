@@ -124,10 +124,6 @@ impl Bmc {
         lock(&self.service.subscriptions).clone()
     }
 
-    pub fn drop_subscriptions(&self) {
-        lock(&self.service.subscriptions).clear();
-    }
-
     pub fn inject(&self, fault: Fault) {
         lock(&self.service.faults).push(fault);
     }

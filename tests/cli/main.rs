@@ -6,4 +6,5 @@ mod import;
 mod lint;
 mod manifests;
 mod plugin;
+mod ran;
 mod support;

@@ -5,28 +5,17 @@ mod gather;
 mod import;
 mod lint;
 mod probe;
+#[path = "../../cli/ran.rs"]
+mod ran;
 mod status;
 
-use std::{io, process::Output};
+use std::io;
 
 use serde_json::Value;
 use tokio::process::Command;
 
+use self::ran::Ran;
 use crate::support::World;
-
-#[derive(Debug)]
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
-impl From<Output> for Ran {
-    fn from(output: Output) -> Self {
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
-}
 
 impl Ran {
     fn json(&self) -> Value {
