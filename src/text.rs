@@ -70,6 +70,26 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     line(&causes(error).last().unwrap_or(error).to_string(), 200)
 }
 
+/// serde's complaint, without the value that it quotes: user data or a password may stand where it should not.
+pub fn without_value(error: &serde_json::Error) -> String {
+    let said = error.to_string();
+    if !["invalid type: ", "invalid value: ", "unknown variant "].iter().any(|start| said.starts_with(start)) {
+        return said;
+    }
+    let found = split_where(&said, |c| "\"`,".contains(c)).0.trim_end();
+    match said.rsplit_once(", expected ") {
+        // Our name for the type would tell the reader nothing.
+        Some((_, expected)) if expected.starts_with("struct ") => format!("{found}, expected a map"),
+        Some((_, expected)) => format!("{found}, expected {expected}"),
+        None => found.to_owned(),
+    }
+}
+
+/// Before the first character that `stops`, and from it on.
+pub fn split_where(text: &str, stops: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(stops).unwrap_or(text.len()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

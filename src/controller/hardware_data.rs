@@ -14,6 +14,7 @@ use super::{
 use crate::{
     api::{Hardware, State, names},
     lifecycle::{Host, Stored},
+    text,
 };
 
 /// On a copy: a hash of what was copied. Its spec need not equal that, as an older CRD drops fields.
@@ -61,7 +62,7 @@ impl HardwareData {
                 return Ok(Arc::new(filled));
             }
             Ok(_) => {}
-            Err(error) => tracing::warn!(%error, "cannot read the host's HardwareData"),
+            Err(error) => tracing::warn!(error = %text::without_value(&error), "cannot read the host's HardwareData"),
         }
         Ok(stored.clone())
     }

@@ -20,6 +20,7 @@ use super::{
 use crate::{
     api::{HostSpec, HostStatus, State, names},
     identity::{ObjectName, Uid},
+    text::without_value,
 };
 
 /// One version of a host in the API server.
@@ -171,7 +172,7 @@ fn salvage<T: Default + Serialize + DeserializeOwned>(what: &str, value: &Value,
         }
         match T::deserialize(&attempt) {
             Ok(_) => good = attempt,
-            Err(error) => defects.push(format!("{what}.{key} cannot be read ({error}); correct it")),
+            Err(error) => defects.push(format!("{what}.{key} cannot be read ({}); correct it", without_value(&error))),
         }
     }
     T::deserialize(&good).unwrap_or_default()
@@ -218,7 +219,9 @@ fn restore_status(host: &mut Host, defects: &mut Vec<String>) {
                 host.status = status;
             }
         }
-        Err(error) => defects.push(format!("{what} is not a JSON object ({error}); correct or remove it")),
+        Err(error) => {
+            defects.push(format!("{what} is not a JSON object ({}); correct or remove it", without_value(&error)))
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
 
 use super::ProviderSpec;
+use crate::text;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -86,11 +87,18 @@ pub enum ProviderError {
     #[error("providerSpec.value is missing")]
     Missing,
     #[error("providerSpec.value is not valid: {0}")]
-    Invalid(#[from] serde_path_to_error::Error<serde_json::Error>),
+    Invalid(String),
     #[error(
         "providerSpec.value needs image.url and image.checksum, or customDeploy.method; an oci:// URL needs no checksum"
     )]
     NoImage,
+}
+
+impl From<serde_path_to_error::Error<serde_json::Error>> for ProviderError {
+    fn from(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
+        let (field, fault) = (error.path(), text::without_value(error.inner()));
+        Self::Invalid(if field.iter().next().is_some() { format!("{field}: {fault}") } else { fault })
+    }
 }
 
 impl ProviderSpec {
@@ -147,5 +155,29 @@ impl HostSelector {
         };
         self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
             && self.match_expressions.iter().all(holds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_of_the_wrong_type_is_never_repeated() {
+        let inline = "#cloud-config\npassword: \"hunter2\", expected `hunter2`";
+        for (value, fault) in [
+            (json!({ "userData": inline }), "userData: invalid type: string, expected a map"),
+            (json!({ "userData": { "name": 1234 } }), "userData.name: invalid type: integer, expected a string"),
+            (
+                json!({ "hostSelector": { "matchExpressions": inline } }),
+                "hostSelector.matchExpressions: invalid type: string, expected a sequence",
+            ),
+            (json!(inline), "invalid type: string, expected a map"),
+        ] {
+            let spec: ProviderSpec = serde_json::from_value(json!({ "value": value })).unwrap();
+            assert_eq!(spec.parse().unwrap_err().to_string(), format!("providerSpec.value is not valid: {fault}"));
+        }
     }
 }

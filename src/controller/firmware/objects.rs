@@ -24,6 +24,7 @@ use crate::{
         Host,
         firmware::{Objects, Paired, Publication},
     },
+    text,
 };
 
 const KINDS: [Kind; 3] = [Kind::Settings, Kind::Components, Kind::UpdatePolicy];
@@ -66,7 +67,7 @@ pub fn typed<T: DeserializeOwned>(kind: Kind, found: Found) -> Paired<T> {
         "metadata": object.metadata, "spec": spec, "status": data["status"],
     });
     serde_json::from_value(whole).map(Paired::Present).unwrap_or_else(|error| {
-        tracing::warn!(%error, "cannot read the host's {}", resource.kind);
+        tracing::warn!(error = %text::without_value(&error), "cannot read the host's {}", resource.kind);
         Paired::NoSuchKind
     })
 }

@@ -54,7 +54,7 @@ impl Baseline {
         struct Marks {
             version: u64,
         }
-        let damaged = |error: serde_json::Error| Unreadable::Damaged(text::line(&error.to_string(), 100));
+        let damaged = |error: serde_json::Error| Unreadable::Damaged(text::line(&text::without_value(&error), 100));
         match serde_json::from_str::<Marks>(text).map_err(damaged)?.version {
             version if version > VERSION => Err(Unreadable::Newer(version)),
             _ => serde_json::from_str(text).map_err(damaged),

@@ -106,7 +106,8 @@ fn parse(text: &str) -> Result<Hardware, String> {
     let crd = api::crd();
     let status = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
     conform("hardware", &mut value, &status["properties"]["hardware"])?;
-    let hardware = Hardware::deserialize(value).map_err(|error| format!("it is not like status.hardware ({error})"))?;
+    let hardware = Hardware::deserialize(value)
+        .map_err(|error| format!("it is not like status.hardware ({})", text::without_value(&error)))?;
     let hardware = trimmed(hardware);
     if !hardware.hostname.is_empty() && dns_name(&hardware.hostname).is_none() {
         return Err(format!("the hostname {:?} is not a DNS name", hardware.hostname));

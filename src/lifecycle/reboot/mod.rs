@@ -91,7 +91,7 @@ fn counts(host: &Host, value: &str) -> bool {
 }
 
 fn complaint(key: &str, value: &str) -> Option<String> {
-    let error = text::line(&parse(value).err()?.to_string(), 120);
+    let error = text::line(&text::without_value(&parse(value).err()?), 120);
     Some(format!(
         "the annotation {key} counts as soft, as it is neither empty nor like {{\"mode\": \"hard\"}} ({error})"
     ))

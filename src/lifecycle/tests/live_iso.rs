@@ -170,7 +170,9 @@ fn an_unreadable_host_keeps_its_keys_and_is_left_alone() {
     bench.edit(json!({ "spec": { "image": { "format": "floppy" } } }));
     bench.run_for(120);
     let host = bench.host();
-    assert!(host.status.error_message.starts_with("spec.image cannot be read"), "{}", host.status.error_message);
+    let message = &host.status.error_message;
+    assert!(message.starts_with("spec.image cannot be read (unknown variant, expected one of `"), "{message}");
+    assert!(!message.contains("floppy"), "{message}");
     assert!(host.holding().is_some() && *host.state() == State::Provisioned && bench.server.requests.is_empty());
 }
 

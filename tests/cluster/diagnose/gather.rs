@@ -17,6 +17,7 @@ use super::{Ran, command, run, run_unread};
 use crate::support::{machines, *};
 
 const METAL3: &str = "metal3.io/v1alpha1";
+const INLINE_FAULT: &str = "userData: invalid type: string, expected a map";
 const RECORD: &str = "rackwright.dev/record";
 
 /// Each with its place.
@@ -144,7 +145,8 @@ async fn make_mistakes(world: &World, canaries: &Canaries) -> String {
 
     let inline = json!({ "userData": format!("#cloud-config\nruncmd: [\"a\", {}]", canaries.at("inline user data")) });
     let machine = world.machines().create("inline", world.template(inline)).await;
-    machine.until("its error", |machine| machine["status"].to_string().contains("invalid type: string")).await;
+    machine.until("its error", |machine| machine["status"].to_string().contains(INLINE_FAULT)).await;
+    assert_eq!(canaries.places(&machine.get().await["status"].to_string(), true), [""; 0], "echoed");
     context
 }
 
@@ -285,7 +287,7 @@ async fn the_archive_has_what_a_bug_report_needs_and_no_secret() {
     let message = "cannot fetch https://***@files.example/file?***: 403";
     assert_eq!(archive.object("baremetalhosts", "planted")["status"]["errorMessage"], message);
     assert_eq!(archive.object("hostfirmwaresettings", "planted")["spec"]["settings"]["Cores"], 4);
-    assert!(archive.object("machines", "inline")["status"].to_string().contains("invalid type: string ***, expected"));
+    assert!(archive.object("machines", "inline")["status"].to_string().contains(INLINE_FAULT));
     assert!(archive.object("configmaps", "worker-baseline")["data"].to_string().contains(&mac(&bmc)));
     assert_eq!([archive.names("nodes"), archive.names("machinesets")], [["linked"], ["set"]]);
     assert_eq!(archive.object("deployments", "rackwright")["metadata"]["namespace"], "rackwright-system");

@@ -16,7 +16,10 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use self::{echoes::Echoes, places::Walk};
-use crate::{api::AttributeType, text};
+use crate::{
+    api::AttributeType,
+    text::{self, split_where},
+};
 
 const MASK: &str = "***";
 
@@ -85,9 +88,4 @@ impl Redactor {
 
 fn document(text: &str) -> Option<Value> {
     serde_json::from_str(text).ok().filter(Value::is_object)
-}
-
-/// Before the first character that `stops`, and from it on.
-fn split_where(text: &str, stops: impl Fn(char) -> bool) -> (&str, &str) {
-    text.split_at(text.find(stops).unwrap_or(text.len()))
 }
