@@ -18,10 +18,8 @@ use serde_json::{Value, json};
 use self::{echoes::Echoes, places::Walk};
 use crate::{
     api::AttributeType,
-    text::{self, split_where},
+    text::{self, MASK, split_where},
 };
-
-const MASK: &str = "***";
 
 /// Only a [`Redactor`] can make one.
 pub struct Redacted(String);

@@ -42,8 +42,7 @@ fn after_label(text: &str) -> &str {
 pub fn without_tokens(text: &str) -> String {
     let text = without_runs(text, |c| c.is_ascii_alphanumeric() || "-_.~".contains(c), is_token);
     let text = without_runs(&text, is_base64, looks_random);
-    // For the names of boot ISOs. Given a whole URL, it would take an image's name for a login before the digest.
-    text.split("://").map(|part| text::without_secrets(part, &[])).collect::<Vec<_>>().join("://")
+    text::without_iso_names(&text)
 }
 
 fn without_runs(text: &str, is_in_run: fn(char) -> bool, is_secret: fn(&str) -> bool) -> String {

@@ -1,6 +1,11 @@
 //! Other people's text: reading it however it was saved, and making it fit for a status, an event or a log.
 
+pub mod address;
+
 use std::error::Error;
+
+/// Stands for a secret.
+pub const MASK: &str = "***";
 
 /// The name of a boot ISO is this and a secret in hex.
 pub const SECRET_FILE_PREFIX: &str = "agent-";
@@ -39,21 +44,17 @@ pub fn blanked(text: &str, limit: usize) -> String {
     text.chars().take(limit).map(|c| if is_unprintable(c) { ' ' } else { c }).collect()
 }
 
-/// BMCs echo what they were sent: our own `secrets`, the password in an image's URL, and the name of a boot ISO.
+/// BMCs echo what they were sent: our own `secrets`, the login, query and fragment of a URL, and the name of a boot ISO.
 pub fn without_secrets(text: &str, secrets: &[&str]) -> String {
     let known = secrets.iter().filter(|secret| !secret.is_empty());
-    let text = known.fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
-    let words = text.split(' ').map(|word| match word.split_once("://") {
-        Some((scheme, rest)) => {
-            let rest = rest.rsplit_once('@').map_or(rest, |(_, host)| host);
-            format!("{scheme}://{}", rest.split_once('?').map_or(rest, |(path, _signature)| path))
-        }
-        None => word.to_owned(),
-    });
-    let text = words.collect::<Vec<_>>().join(" ");
+    let text = known.fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
+    without_iso_names(&text.split(' ').map(address::stripped).collect::<Vec<_>>().join(" "))
+}
+
+pub fn without_iso_names(text: &str) -> String {
     let parts = text.split(SECRET_FILE_PREFIX).enumerate().map(|(index, part)| {
         let rest = part.trim_start_matches(|c: char| c.is_ascii_hexdigit());
-        if index > 0 && part.len() - rest.len() >= 8 { format!("***{rest}") } else { part.to_owned() }
+        if index > 0 && part.len() - rest.len() >= 8 { format!("{MASK}{rest}") } else { part.to_owned() }
     });
     parts.collect::<Vec<_>>().join(SECRET_FILE_PREFIX)
 }
@@ -107,5 +108,23 @@ mod tests {
         assert_eq!(without_secrets(echoed, &["calvin", ""]), "*** refused for http://files.test/a.iso at login");
         let echoed = "no agent-based mount of 'agent-0123456789abcdef0123456789abcdef.iso'";
         assert_eq!(without_secrets(echoed, &[]), "no agent-based mount of 'agent-***.iso'");
+    }
+
+    #[test]
+    fn a_url_keeps_only_what_is_surely_its_place() {
+        for (said, shown) in [
+            ("https://files.test/a.iso#key", "https://files.test/a.iso"),
+            ("https://files.test/a.iso?by=me@files.test&sig=abc", "https://***"),
+            ("redfish://root:cal#vin@bmc.test", "redfish://***"),
+            ("oci://quay.test/os@sha256:abcd", "oci://quay.test/os@sha256:abcd"),
+            ("oci://me:calvin@quay.test/os@sha256:abcd", "oci://quay.test/os@sha256:abcd"),
+            ("cannot get 'http://me:pw@files.test/a?s=1': 403", "cannot get 'http://files.test/a': 403"),
+            (
+                "at http://files.test/a\nwrite ipmi://HOST:PORT; or",
+                "at http://files.test/a\nwrite ipmi://HOST:PORT; or",
+            ),
+        ] {
+            assert_eq!(without_secrets(said, &[]), shown);
+        }
     }
 }
