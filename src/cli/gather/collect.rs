@@ -74,9 +74,8 @@ pub async fn everything(cluster: &Cluster) -> Result<Found, Unreachable> {
         collector.gather(kind, cluster.place(), ListParams::default(), |_| true).await;
     }
     collector.crds(&served).await;
-    collector
-        .gather(&kind::<ConfigMap>(), cluster.place(), ListParams::default().labels(BASELINE_LABEL), |_| true)
-        .await;
+    let baselines = ListParams::default().labels(BASELINE_LABEL);
+    collector.gather(&kind::<ConfigMap>(), cluster.place(), baselines, |_| true).await;
     collector.nodes().await;
     collector.controller().await;
     collector.events(&served).await;

@@ -70,7 +70,7 @@ fn as_text(Summary { file, bytes, contents }: &Summary) -> String {
         None => "every namespace".to_owned(),
     };
     let mut lines = vec![
-        paint(HEADING, format!("Wrote {} ({})", cell(file), Size(*bytes))),
+        paint(HEADING, format!("Wrote {} ({})", cell(file), Size(*bytes as u64))),
         format!("Hosts: {}, from {}", contents.hosts, cell(&place)),
         format!("Files: {}", contents.files.len()),
     ];
