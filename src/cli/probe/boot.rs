@@ -58,7 +58,7 @@ mod tests {
     #[test]
     fn under_pxe_no_nic_is_guessed() {
         let (up, down) = (Some(true), Some(false));
-        let cases: [(&[Option<bool>], BootMethod, Option<usize>); 7] = [
+        let cases: [(&[_], _, _); 7] = [
             (&[], VirtualMedia, None),
             (&[down], Ipxe, Some(0)),
             (&[down, up], Ipxe, Some(1)),
