@@ -1,32 +1,40 @@
 //! The binary under other programs: as a plugin of the real kubectl and oc, and completed by bash.
 
-use std::{env, os::unix::fs::symlink, path::Path, process::Command};
+use std::{os::unix::fs::symlink, path::Path, process::Command};
 
 use crate::support::{Ran, run, run_unread};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rackwright");
 
+fn runs_it_through_a_link(client: &str, prefix: &str) {
+    let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/bin").join(client);
+    let dir = tempfile::tempdir().unwrap();
+    symlink(BINARY, dir.path().join(format!("{prefix}-rackwright"))).unwrap();
+    let plugin = |arguments: &[&str]| {
+        let mut command = Command::new(&program);
+        command.arg("rackwright").args(arguments).env_clear().env("PATH", dir.path()).env("HOME", dir.path());
+        Ran::from(command.output().unwrap_or_else(|error| panic!("{client}: {error}; see hack/tools kubernetes")))
+    };
+    let help = plugin(&["manifests", "--help"]);
+    assert!(help.stdout.contains(&format!("Usage: {prefix} rackwright manifests")), "{help:?}");
+    for (arguments, code) in [(["manifests", "--crds=omit"], 0), (["manifests", "--overlay=kubernetes"], 1)] {
+        let ran = plugin(&arguments);
+        assert_eq!(ran.code, code, "{prefix}: {ran:?}");
+        assert_eq!(ran, run(&arguments), "{prefix}");
+    }
+}
+
 #[test]
-fn kubectl_and_oc_run_it_through_a_link() {
-    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/bin");
-    // hack/tools gets oc only where there is conda, as in CI.
-    let has_oc = tools.join("oc").exists() || env::var_os("CI").is_some();
-    let pairs = [("kubectl", "kubectl"), ("oc", "oc"), ("oc", "kubectl")];
-    for (client, prefix) in pairs.into_iter().filter(|(client, _)| has_oc || *client != "oc") {
-        let dir = tempfile::tempdir().unwrap();
-        symlink(BINARY, dir.path().join(format!("{prefix}-rackwright"))).unwrap();
-        let plugin = |arguments: &[&str]| {
-            let mut command = Command::new(tools.join(client));
-            command.arg("rackwright").args(arguments).env_clear().env("PATH", dir.path()).env("HOME", dir.path());
-            Ran::from(command.output().expect("run hack/tools kubernetes"))
-        };
-        let help = plugin(&["manifests", "--help"]);
-        assert!(help.stdout.contains(&format!("Usage: {prefix} rackwright manifests")), "{client}: {help:?}");
-        for (arguments, code) in [(["manifests", "--crds=omit"], 0), (["manifests", "--overlay=kubernetes"], 1)] {
-            let ran = plugin(&arguments);
-            assert_eq!(ran.code, code, "{client}: {ran:?}");
-            assert_eq!(ran, run(&arguments), "{client}");
-        }
+fn kubectl_runs_it_through_a_link() {
+    runs_it_through_a_link("kubectl", "kubectl");
+}
+
+/// hack/test leaves this out by name where hack/tools could not get oc.
+mod with_oc {
+    #[test]
+    fn a_link_of_either_name_is_found() {
+        super::runs_it_through_a_link("oc", "oc");
+        super::runs_it_through_a_link("oc", "kubectl");
     }
 }
 
