@@ -1,4 +1,4 @@
-//! The manifest that `import` and `probe` print for a server. Applying it stops nothing that runs there.
+//! The manifest that `import` and `probe` print for a server. Creating the host stops nothing that runs there.
 
 use std::collections::BTreeMap;
 

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
-    field::Field,
+    field::{Field, Fit},
     findings::{Column, Findings},
     refusal::Refusal,
     table::{Cell, Row},
@@ -47,7 +47,7 @@ fn likeliest(rows: &[Row]) -> Option<(usize, &Row)> {
 }
 
 fn missing(row: &Row) -> Vec<Field> {
-    let named: Vec<Field> = row.cells.iter().filter_map(|cell| Field::of(cell.text())).collect();
+    let named: Vec<Field> = row.cells.iter().filter_map(|cell| Some(Field::of(cell.text())?.0)).collect();
     Field::REQUIRED.into_iter().filter(|field| !named.contains(field)).collect()
 }
 
@@ -56,19 +56,18 @@ impl<'a> Header<'a> {
     pub fn new(row: &'a Row, findings: &mut Findings) -> Option<Self> {
         let is_padded = row.cells.iter().any(Cell::is_padded);
         let mut header = Self { row, is_padded, columns: BTreeMap::new(), fields: BTreeMap::new() };
-        let mut named: Vec<(Field, &Cell)> =
+        let mut named: Vec<((Field, Fit), &Cell)> =
             row.cells.iter().filter_map(|cell| Some((Field::of(cell.text())?, cell))).collect();
-        named.sort_by_key(|(field, cell)| Reverse(field.is_named_exactly(cell.text())));
+        named.sort_by_key(|((_, fit), _)| Reverse(*fit));
         let mut is_clear = true;
-        for (field, cell) in named {
+        for ((field, fit), cell) in named {
             if let Field::Label(key) = &field
                 && let Err(cause) = labels::check_key(key)
             {
                 findings.error(row.number, &header.column(cell.column), cause);
             }
-            let is_exact = |cell: &Cell| field.is_named_exactly(cell.text());
             match header.cell(row, &field) {
-                Some(first) if is_exact(first) && !is_exact(cell) => {}
+                Some(first) if Field::of(first.text()).is_some_and(|(_, surer)| surer > fit) => {}
                 Some(first) => {
                     let (other, name) = (header.column(first.column), field.name());
                     let cause = format!("column {other} may be the {name} too; remove or rename one of the two");

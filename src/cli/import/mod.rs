@@ -29,6 +29,10 @@ use super::{
     output,
 };
 
+/// The output is where someone would add an image, and `apply` removes what the last `apply` had and this one lacks.
+const PREAMBLE: &str = "# Give a host its image with `kubectl patch`, not in a file that you apply. Applying a later import\n\
+                        # would take that image away, which stops the server and erases its disks.\n";
+
 #[derive(clap::Args)]
 #[command(
     after_help = "The header needs name, bmc_address, boot_mac, username and password, or their usual synonyms. \
@@ -76,6 +80,7 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
         output::remark(format_args!("{source}: {line}"));
     }
     let hosts = hosts.map_err(|refusal| Error::Refused(source, refusal))?;
-    output::print(&hosts.iter().map(NewHost::to_yaml).collect::<String>())?;
+    let manifests: String = hosts.iter().map(NewHost::to_yaml).collect();
+    output::print(&format!("{PREAMBLE}{manifests}"))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -60,7 +60,7 @@ pub fn hosts(table: &Table, choices: &Choices, findings: &mut Findings) -> Resul
 fn meaning<'a>(row: &'a Row, header: &Header) -> Meaning<'a> {
     let cell = |field: Field| header.cell(row, &field);
     let (name, address) = (cell(Field::Name), cell(Field::Address));
-    if name.is_some_and(|name| name.kind == Kind::Text && is_marked(name)) || row.cells.iter().all(is_rule) {
+    if name.is_some_and(is_marked) || row.cells.iter().all(is_rule) {
         return Meaning::Note;
     }
     let has_a_machine = has_access(row, header) || row.cells.iter().any(|cell| values::names_a_machine(&cell.raw));

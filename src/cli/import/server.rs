@@ -8,7 +8,7 @@ use super::{
     field::Field,
     findings::Findings,
     header::Header,
-    table::{Cell, Encoding, Row},
+    table::{Cell, Encoding, Kind, RETYPE, Row},
     values::{self, address::Address, labels, login, root},
 };
 use crate::{
@@ -17,6 +17,8 @@ use crate::{
     cli::new_host::{Login, NewHost},
     identity::{Mac, Protocol},
 };
+
+const SEVERAL: &str = "if one BMC has several, end each address with its /redfish/v1/Systems/ID";
 
 pub struct Server<'a> {
     pub row: &'a Row,
@@ -30,9 +32,9 @@ impl<'a> Server<'a> {
     pub fn read(mut self, choices: &Choices, seen: &mut Seen) -> Option<NewHost> {
         let name = self.name(seen);
         let address = self.address(choices.scheme.as_deref(), seen);
-        let over_ipmi = address.as_ref().is_some_and(|address| address.parsed.protocol == Protocol::Ipmi);
-        let boot_mac = self.boot_mac(over_ipmi, seen);
-        let login = self.login(over_ipmi);
+        let protocol = address.as_ref().map(|address| address.parsed.protocol);
+        let boot_mac = self.boot_mac(protocol, seen);
+        let login = self.login(protocol == Some(Protocol::Ipmi));
         let labels = self.labels();
         let root_device = self.root_device();
         for cell in self.row.cells.iter().filter(|cell| self.header.field_at(cell.column).is_none()) {
@@ -65,7 +67,10 @@ impl<'a> Server<'a> {
     fn address(&mut self, scheme: Option<&str>, seen: &mut Seen) -> Option<Address> {
         let address = self.required(&Field::Address, |cell| Address::read(cell, scheme))?;
         if let Some(first) = seen.address(&address.parsed, self.row.number) {
-            self.error(&Field::Address, format_args!("is a duplicate: it leads to the server in row {first}"));
+            self.error(
+                &Field::Address,
+                format_args!("is a duplicate: it leads to the server in row {first}; {SEVERAL}"),
+            );
         }
         if address.is_bare {
             self.remark(
@@ -76,13 +81,13 @@ impl<'a> Server<'a> {
         Some(address)
     }
 
-    fn boot_mac(&mut self, over_ipmi: bool, seen: &mut Seen) -> Option<Mac> {
-        match self.header.cell(self.row, &Field::Mac) {
-            None if over_ipmi => {
+    fn boot_mac(&mut self, protocol: Option<Protocol>, seen: &mut Seen) -> Option<Mac> {
+        match (self.header.cell(self.row, &Field::Mac), protocol) {
+            (None, Some(Protocol::Ipmi)) => {
                 self.error(&Field::Mac, "is empty, and IPMI cannot tell the server's MACs; fill it in")
             }
-            None => self.remark(&Field::Mac, "is empty, so a mistyped BMC address would go unnoticed"),
-            Some(_) => {}
+            (None, Some(_)) => self.remark(&Field::Mac, "is empty, so a mistyped BMC address would go unnoticed"),
+            _ => {}
         }
         let mac = self.optional(&Field::Mac, values::mac)?;
         if let Some(first) = seen.mac(mac, self.row.number) {
@@ -93,13 +98,19 @@ impl<'a> Server<'a> {
 
     fn login(&mut self, over_ipmi: bool) -> Option<Login> {
         let (header, encoding) = (self.header, self.encoding);
-        let mut others = self.row.cells.iter().filter(|cell| header.field_at(cell.column) != Some(&Field::Password));
-        let sheet_pads = header.is_padded || others.any(Cell::is_padded);
+        // A stray space in a column of remarks says nothing about the sheet.
+        let is_other_field = |cell: &Cell| header.field_at(cell.column).is_some_and(|field| *field != Field::Password);
+        let sheet_pads = header.is_padded || self.row.cells.iter().any(|cell| is_other_field(cell) && cell.is_padded());
         let username = self.required(&Field::Username, |cell| login::username(cell, encoding));
         let password = self.required(&Field::Password, |cell| login::password(cell, sheet_pads, encoding));
         for (field, text, limit) in
             [(Field::Username, username, MAX_IPMI_USERNAME), (Field::Password, password, MAX_IPMI_PASSWORD)]
         {
+            if header.cell(self.row, &field).is_some_and(|cell| cell.kind == Kind::Digits) {
+                let doubt =
+                    "is stored as a number, and read as its digits; if zeros were typed in front, they are lost";
+                self.remark(&field, format_args!("{doubt}, so {RETYPE}"));
+            }
             for doubt in login::doubts(text.unwrap_or_default(), encoding, over_ipmi.then_some(limit)) {
                 self.remark(&field, doubt);
             }

@@ -35,7 +35,9 @@ fn fault<'a>(row: &'a Row, header: &Header) -> Option<(&'a Cell, &'static str)> 
     }
     let password = header.cell(row, &Field::Password)?.column;
     let next = row.cells.iter().find(|cell| cell.column > password)?;
-    if next.column == password + 1 && header.row.cell(next.column).is_none() {
+    // Neither a workbook's cell nor one in quotes can have been cut at a separator.
+    let is_bare_text = row.width.is_some() && row.cell(password)?.kind == Kind::Text;
+    if is_bare_text && next.column == password + 1 && header.row.cell(next.column).is_none() {
         return Some((next, "may be the rest of the password; if it is not, give this column a header"));
     }
     // Spare separators do no harm where a piece of a password would fail its column's check.

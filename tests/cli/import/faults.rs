@@ -83,6 +83,7 @@ fn a_file_that_is_no_rack_sheet_says_what_it_lacks() {
     assert_refused(&import(format!("{},pw", server(1))), "has no header");
     assert_refused(&import("Rack\nname,IP,BMC MAC,user,password\n"), "row 2 with no column for bmc_address, boot_mac");
     assert_refused(&import(b"\x89PNG\r\n\x1a\n\0\0"), "is neither text nor an xlsx workbook");
+    assert_refused(&import(b"\xff\xfe\0\0n\0\0\0"), "is neither text nor an xlsx workbook");
     assert_refused(&import(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"), "is an xls workbook");
     assert_refused(&import(b"PK\x03\x04 and no more"), "is damaged");
     assert_refused(&import_with(HEADER, &["--sheet", "Rack"]), "has no sheets");

@@ -62,6 +62,7 @@ fn assert_refused(ran: &Ran, words: &str) {
 fn each_row_is_a_secret_and_a_host_that_leaves_its_server_running() {
     let ran = run(&["import", SAMPLE]);
     assert_eq!(ran.stderr, "");
+    assert!(ran.stdout.starts_with("# Give a host its image with `kubectl patch`"), "{}", ran.stdout);
     let names = ["worker-1-bmc", "worker-1", "worker-2-bmc", "worker-2", "worker-3-bmc", "worker-3"];
     assert_eq!(each(&ran, "/metadata/name"), names);
     assert_eq!(each(&ran, "/spec/inspectionMode"), ["fast", "fast", "disabled"]);

@@ -45,6 +45,14 @@ fn space_around_a_password_is_dropped_only_where_it_is_the_sheets_padding() {
     let ran = import(format!("{HEADER}\n{one}, alone \n{two}, padded \n{three}, \" quoted \"\n"));
     assert_eq!(each(&ran, PASSWORD), [" alone ", "padded", " quoted "]);
     assert_says(&ran, "rows 2, 4, column E (password): has white space around it, which is kept");
+    assert_eq!(each(&import(format!("{HEADER},remarks\n{one}, alone ,spare \n")), PASSWORD), [" alone "]);
+}
+
+#[test]
+fn quotes_that_a_tsv_file_may_have_meant_are_remarked_on() {
+    let ran = import(format!("{HEADER}\n{},plain\n{},\"quoted\"\n", server(1), server(2)).replace(',', "\t"));
+    assert_eq!(each(&ran, PASSWORD), ["plain", "quoted"]);
+    assert_says(&ran, "note: row 3: the quotes around a cell are dropped");
 }
 
 #[test]

@@ -35,6 +35,7 @@ fn however_a_sheet_is_saved_the_output_is_the_same() {
         CLEAN.replace("52:54:00:ee:5e:", "525400-ee5e"),
         each_line(|line| format!("\"{}\"", line.replace(',', "\",\""))),
         each_line(|line| format!(" \"{}\" ", line.replace(',', "\" , \""))),
+        format!("#TYPE System.Management.Automation.PSCustomObject\n{CLEAN}\"#worker-4\",\"ipmi://bmc-4.example\"\n"),
         each_line(|line| format!(",,{line},")),
         each_line(|line| format!("{line},Remarks")),
         each_line(reversed),
@@ -73,11 +74,17 @@ fn a_second_header_holds_for_the_rows_below_it() {
 }
 
 #[test]
-fn the_exact_name_beats_a_synonym_and_two_synonyms_are_refused() {
+fn the_surer_of_two_columns_is_read_and_two_alike_are_refused() {
     let ran = import(format!("Server,{HEADER}\nR650,{},pw\n", server(1)));
     assert_eq!(each(&ran, "/metadata/name"), ["w1-bmc", "w1"]);
     assert_says(&ran, "ignored: A (Server)");
-    let ran = import(format!("Host,BMC,MAC,User,Password,Server,BMC password\n{},pw,R650,pw\n", server(1)));
-    let errors = ["row 1, column F (Server): column A (Host) may be", "row 1, column G (BMC password): column E"];
-    assert_errors(&ran, &errors);
+    let ran = import(format!(
+        "FQDN,BMC,MAC,username,password,Hostname,BMC IP,PXE MAC,bmc_username,BMC password\n\
+         w1.example,iDRAC,52:54:00:00:00:09,core,for-the-os,{},for-the-bmc\n",
+        server(1)
+    ));
+    assert_eq!(each(&ran, "/stringData"), [json!({ "username": "admin", "password": "for-the-bmc" })]);
+    assert_says(&ran, "ignored: A (FQDN), B (BMC), C (MAC), D (username), E (password)\n");
+    let ran = import(format!("Host,BMC,MAC,User,Password,Server,Pass\n{},pw,R650,pw\n", server(1)));
+    assert_errors(&ran, &["row 1, column F (Server): column A (Host) may be", "row 1, column G (Pass): column E"]);
 }

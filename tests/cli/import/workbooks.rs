@@ -62,7 +62,24 @@ fn the_sheet_is_the_visible_one_with_the_header_or_must_be_named() {
 }
 
 #[test]
-fn a_number_is_taken_only_where_nothing_can_have_been_lost() {
+fn a_password_of_digits_is_read_as_shown_with_a_note() {
+    let ran = import(book(&servers(1), |sheet| {
+        sheet.write_number(1, 4, 123_456_789_012_345.0).unwrap();
+    }));
+    assert_eq!(each(&ran, "/stringData/password"), ["123456789012345"]);
+    assert_says(&ran, "note: row 2, column E (password): is stored as a number, and read as its digits");
+    assert!(!ran.stderr.contains("1234"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_remark_beside_a_password_needs_no_header() {
+    let ran = import(book(&format!("{HEADER}\n{},pw,being repaired", server(1)), |_| {}));
+    assert_eq!(each(&ran, "/stringData/password"), ["pw"]);
+    assert_says(&ran, "ignored: F (no header)");
+}
+
+#[test]
+fn a_number_is_refused_where_its_digits_are_in_doubt() {
     let ran = import(book(&servers(1), |sheet| {
         sheet.write_number(1, 2, 525_400_123_456.0).unwrap();
         sheet.write_string(1, 4, " 007").unwrap();
@@ -73,7 +90,7 @@ fn a_number_is_taken_only_where_nothing_can_have_been_lost() {
     assert_eq!(each(&ran, "/metadata/labels/unit"), ["12"]);
 
     let ran = import(book(&servers(8), |sheet| {
-        sheet.write_number(1, 4, 987_654).unwrap();
+        sheet.write_number(1, 4, 987.5).unwrap();
         sheet.write_number_with_format(2, 4, 45_000, &Format::new().set_num_format("yyyy-mm-dd")).unwrap();
         sheet.write_boolean(3, 4, true).unwrap();
         sheet.write_formula(4, 4, Formula::new("=NA()").set_result("#N/A")).unwrap();

@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use rackwright::lab::ipmi::{Ipmi, IpmiSpec};
+
 use super::run;
-use crate::support::{World, a_while, mac};
+use crate::support::{World, a_while, mac, server_program};
 
 #[tokio::test]
 async fn imported_hosts_become_available_and_their_servers_run_on() {
@@ -46,4 +48,39 @@ async fn imported_hosts_become_available_and_their_servers_run_on() {
         assert!(journal.is_empty() && bmc.server(0).powered_on(), "{name}: {journal:?}");
         assert_eq!(bmc.failed_logins(), 0, "{name}");
     }
+}
+
+#[tokio::test]
+async fn a_second_import_stops_neither_an_ipmi_server_nor_one_whose_image_was_patched_in() {
+    let world = World::with_ramdisk(&[]).await;
+    let (redfish, running) = (world.bmc(1).await, world.bmc_with(2, |spec| spec.servers[0].powered_on = true).await);
+    let mut spec = IpmiSpec::new(server_program("ipmi_sim"), world.loopback, &running.server(0));
+    (spec.username, spec.password) = ("operator".into(), "sesame".into());
+    let ipmi = Ipmi::start(running.server(0), spec).await.unwrap();
+    redfish.set_password("sesame");
+    let sheet = format!(
+        "Name,BMC Address,Boot MAC,Username,Password\nlive,{},{},admin,sesame\nold,ipmi://{},{},operator,sesame\n",
+        redfish.address(0),
+        mac(&redfish),
+        ipmi.addr(),
+        mac(&running)
+    );
+    fs::write(world.dir.path().join("rack.csv"), sheet).unwrap();
+    let manifests = world.dir.path().join("hosts.yaml");
+    fs::write(&manifests, run(&world, &["import", "rack.csv"]).await.stdout).unwrap();
+    let apply = ["apply", "--server-side", "-f", manifests.to_str().unwrap()];
+    world.kubectl(&apply);
+
+    let [live, old] = ["live", "old"].map(|name| world.host_in(&world.namespace, name));
+    live.reaches("available").await;
+    live.edit(world.live_iso()).await;
+    live.reaches("provisioned").await;
+    live.shows_power(true).await;
+    old.reaches("available").await;
+    let resets = redfish.server(0).resets();
+    world.kubectl(&apply);
+    a_while().await;
+    assert_eq!(live.get().await["status"]["provisioning"]["state"], "provisioned");
+    assert_eq!(redfish.server(0).resets(), resets);
+    assert!(running.server(0).writes() == 0 && running.server(0).powered_on());
 }

@@ -11,6 +11,7 @@ use super::limits::{Exceeded, MAX_ROWS, Tally};
 use crate::{
     cli::import::{
         field::Field,
+        findings::Findings,
         header,
         refusal::Refusal,
         table::{Cell, Encoding, Kind, Row, Table, is_padding},
@@ -22,17 +23,33 @@ use crate::{
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
 const CTRL_Z: char = '\u{1a}';
+/// Excel quotes a TSV file's cells as it does a CSV file's. Other programs never do, and the file does not say which wrote it.
+const QUOTES_IN_TSV: &str =
+    "the quotes around a cell are dropped; if they are part of a password, save the sheet as CSV or xlsx instead";
 
-pub fn read(bytes: &[u8]) -> Result<Table, Refusal> {
+pub fn read(bytes: &[u8], findings: &mut Findings) -> Result<Table, Refusal> {
     let (text, encoding) = decode(bytes)?;
     let text = text.trim_end_matches(|c: char| c == CTRL_Z || LINE_ENDS.contains(&c));
     let (declared, text) = declared_separator(text).map_or((None, text), |(separator, rest)| (Some(separator), rest));
-    let rows = rows(text, separator(text, declared), MAX_ROWS + 1)?;
-    if rows.len() > MAX_ROWS { Err(Exceeded::Rows.into()) } else { Ok(Table { rows, encoding }) }
+    let separator = separator(text, declared);
+    let rows = rows(text, separator, MAX_ROWS + 1)?;
+    if rows.len() > MAX_ROWS {
+        return Err(Exceeded::Rows.into());
+    }
+    for row in rows.iter().filter(|row| separator == '\t' && is_partly_quoted(row)) {
+        findings.remark(row.number, None, QUOTES_IN_TSV);
+    }
+    Ok(Table { rows, encoding })
+}
+
+fn is_partly_quoted(row: &Row) -> bool {
+    let quoted = row.cells.iter().filter(|cell| matches!(cell.kind, Kind::Quoted { .. })).count();
+    (1..row.cells.len()).contains(&quoted)
 }
 
 fn decode(bytes: &[u8]) -> Result<(String, Encoding), Refusal> {
-    match text::decode(bytes) {
+    // UTF-32 would pass for UTF-16 with a NUL after each character.
+    match text::decode(bytes).filter(|text| !text.starts_with('\0')) {
         Some(text) => Ok((text, Encoding::Unicode)),
         None if bytes.contains(&0) => Err(Refusal::NotText),
         None => {

@@ -33,7 +33,7 @@ pub fn read(path: Option<&Path>, sheet: Option<&str>, findings: &mut Findings) -
     } else if sheet.is_some() {
         Err(Refusal::NoSheets)
     } else {
-        delimited::read(&bytes)
+        delimited::read(&bytes, findings)
     }
 }
 

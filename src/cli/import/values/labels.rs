@@ -9,7 +9,8 @@ use crate::api::name_rules::{LABEL_RULE, is_label_key, is_label_value};
 pub fn add_list(labels: &mut BTreeMap<String, String>, list: &str) -> Result<(), String> {
     let list = list.split('=').map(|part| part.trim_matches(' ')).collect::<Vec<_>>().join("=");
     for pair in list.split(|c: char| is_padding(c) || ",;|".contains(c)).filter(|pair| !pair.is_empty()) {
-        let (key, value) = pair.split_once('=').ok_or("is no list of labels; write KEY=VALUE; KEY=VALUE")?;
+        let (key, value) =
+            pair.split_once('=').ok_or("is no list of labels; write KEY=VALUE; KEY=VALUE, or rename the column")?;
         check_key(key)?;
         add(labels, key, value)?;
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn username(cell: &Cell, encoding: Encoding) -> Result<&str, String> {
-    let text = cell.as_typed()?;
+    let text = cell.as_shown()?;
     if text.contains(is_unprintable) {
         return Err("contains a line break or another control character; remove it".into());
     }
@@ -19,7 +19,7 @@ pub fn username(cell: &Cell, encoding: Encoding) -> Result<&str, String> {
 
 /// Space around it is the sheet's only if the sheet pads other cells too.
 pub fn password(cell: &Cell, sheet_pads: bool, encoding: Encoding) -> Result<&str, String> {
-    cell.as_typed()?;
+    cell.as_shown()?;
     checked(if sheet_pads && cell.kind == Kind::Text { unpadded(&cell.raw) } else { cell.raw.as_str() }, encoding)
 }
 

@@ -11,7 +11,8 @@ pub fn device(cell: &Cell) -> Result<String, String> {
     if is_device_name(text) && is_one_word(text) {
         return Ok(text.to_owned());
     }
-    Err("must be /dev/NAME or /dev/disk/by-path/NAME; a serial or a WWN goes in a column root_serial or root_wwn"
+    Err("must be /dev/NAME or /dev/disk/by-path/NAME; if the column holds something else, rename it (a serial is \
+         root_serial, a WWN root_wwn)"
         .into())
 }
 
