@@ -51,6 +51,17 @@ spec:
 apiVersion: metal3.io/v1alpha1
 kind: BareMetalHost
 metadata:
+  name: value-in-key
+spec:
+  online: true
+  bmc:
+    address: redfish://value-in-key.example
+    credentialsName: elsewhere
+    root:hunter2: x # unknown-field: unknown field spec.bmc.root:…
+---
+apiVersion: metal3.io/v1alpha1
+kind: BareMetalHost
+metadata:
   name: no-online
 spec: # missing-field: spec.online is required
   description: none

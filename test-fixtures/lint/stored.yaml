@@ -22,6 +22,14 @@ spec:
 apiVersion: metal3.io/v1alpha1
 kind: BareMetalHost
 metadata:
+  name: no-space
+spec:
+  online: true
+  bmc: {address: "redfish://no-space.example", credentialsName: elsewhere, password:hunter2,hunter3} # inline-credentials: password:…
+---
+apiVersion: metal3.io/v1alpha1
+kind: BareMetalHost
+metadata:
   name: no-secret
 spec:
   online: true
@@ -82,6 +90,7 @@ metadata:
   labels:
     baremetalhost.metal3.io/paused: "" # invalid-annotation: move it to metadata.annotations
   annotations:
+    baremetalhost.metal3.io/detach: # invalid-annotation: did you mean baremetalhost.metal3.io/detached?
     rackwright.dev/clean-disk: root # invalid-annotation: did you mean rackwright.dev/clean-disks?
     rackwright.io/clean-method: full # invalid-annotation: did you mean rackwright.dev/clean-method?
     rackwright.dev/cd-boot-target: dvd # invalid-annotation: must be Cd or UsbCd
@@ -150,7 +159,7 @@ spec:
   online: true
   bootMACAddress: 5254.0000.0201 # duplicate-mac: conflicts with default/first at
   bmc:
-    address: idrac-virtualmedia://FIRST.example:443/redfish/v1/Systems/1/ # duplicate-address: default/first
+    address: idrac-virtualmedia://FIRST.example:443/redfish/v1/Systems/1/ # duplicate-address: first.example/redfish/v1/systems/1 conflicts with default/first
     credentialsName: elsewhere
 ---
 apiVersion: metal3.io/v1alpha1

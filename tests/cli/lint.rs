@@ -91,6 +91,66 @@ fn a_duplicate_names_both_hosts_across_files_and_namespaces() {
 }
 
 #[test]
+fn a_mistake_in_the_name_hides_no_duplicate() {
+    let other = "52:54:00:00:00:02";
+    let hosts =
+        [host("w1", MAC), host("w1", other), host("w2", other), host("w3", MAC).replace("name: w3", "labels: {}")];
+    let expected = ["15 duplicate-name", "29 duplicate-mac", "36 missing-field", "40 duplicate-mac"];
+    assert_eq!(brief(&lint(hosts.join("---\n"))), expected);
+}
+
+#[test]
+fn a_duplicate_address_has_its_port_where_bmcs_share_a_host() {
+    let at = |name: &str, address: &str| host(name, "").replace(&format!("redfish://{name}.example"), address);
+    for (scheme, path) in [("ipmi", ""), ("redfish", "/redfish/v1/systems/1")] {
+        let hosts = [("w1", 6230), ("w2", 6231), ("w3", 6231)]
+            .map(|(name, port)| at(name, &format!("{scheme}://bmc.example:{port}{path}?token=hunter2")));
+        let report = lint(hosts.join("---\n"));
+        assert_eq!(brief(&report), ["31 duplicate-address"]);
+        let message = format!("BMC address bmc.example:6231{path} conflicts with default/w2 at <stdin>:20");
+        assert_eq!(report["findings"][0]["message"], message);
+    }
+}
+
+#[test]
+fn a_secret_has_one_login_of_a_usable_length() {
+    let with = |passwords: &[&str]| {
+        let secret =
+            "---\napiVersion: v1\nkind: Secret\nmetadata: {name: bmc}\nstringData:\n  username: a\n  password:";
+        lint(passwords.iter().fold(host("w1", MAC), |text, password| format!("{text}{secret} {password}\n")))
+    };
+    let longest = "x".repeat(1024);
+    assert_eq!(brief(&with(&[longest.as_str(), longest.as_str()])), [""; 0]);
+    assert_eq!(brief(&with(&["x".repeat(1025).as_str()])), ["17 invalid-secret"]);
+    let report = with(&["hunter1", "hunter2"]);
+    assert_eq!(brief(&report), ["21 invalid-secret"]);
+    let text = report.to_string();
+    assert!(text.contains("is also at <stdin>:14 with another login") && !text.contains("hunter"), "{text}");
+}
+
+#[test]
+fn what_import_prints_passes() {
+    let sheet = "name,bmc_address,boot_mac,username,password\n\
+                 w1,redfish://a.example/redfish/v1/Systems/1,525400123456,admin,007\n\
+                 w2,ipmi://b.example,5254.0012.3457,yes,\"a: #b\"\n";
+    let report = lint(run_on(sheet.as_bytes(), &["import", "-"]).stdout);
+    assert_eq!(report, json!({ "files": 1, "hosts": 2, "findings": [], "warnings": [] }));
+}
+
+#[test]
+fn findings_beside_a_kustomization_come_with_the_way_to_check_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let check = || run(&["lint", folder.path().to_str().unwrap()]);
+    write("kustomization.yaml", "resources: [host.yaml]\n");
+    write("host.yaml", &host("w1", MAC));
+    assert_eq!(check().stderr, "");
+    write("patch.yaml", &host("w1", MAC));
+    let ran = check();
+    assert!(ran.code == 1 && ran.stderr.ends_with("run: oc kustomize FOLDER | rackwright lint\n"), "{ran:?}");
+}
+
+#[test]
 fn the_record_in_an_export_holds_the_macs_that_were_found() {
     let mut record: Value = serde_json::from_str(&fixture("records/v1.json")).unwrap();
     record.as_object_mut().unwrap().remove("refusal");
@@ -186,9 +246,29 @@ fn a_syntax_error_quotes_nothing_and_hides_no_other_document() {
 }
 
 #[test]
+fn a_syntax_error_names_its_cause_on_its_line() {
+    for (right, wrong, line, words) in [
+        ("online: ", "online:\u{a0}", 6, "no-break"),
+        ("credentialsName: ", "credentialsName:\u{a0}", 10, "no-break"),
+        ("  bootMAC", "\u{a0} bootMAC", 7, "no-break"),
+        ("  ", "\u{a0}\u{a0}", 4, "no-break"),
+        ("  ", "\t", 4, "has a tab"),
+        ("  online", "\tonline", 6, "has a tab"),
+        ("    credentials", "  \tcredentials", 10, "has a tab"),
+        ("online: ", "online:", 7, "the key above lacks a colon and a space"),
+        ("  bootMAC", " bootMAC", 7, "not indented like those above"),
+    ] {
+        let ran = run_on(host("w1", MAC).replace(right, wrong).as_bytes(), &["lint", "-o", "json"]);
+        assert_eq!(brief(&report(&ran)), [format!("{line} syntax")], "{wrong:?}");
+        assert!(ran.stdout.contains(words) && ran.stderr.is_empty(), "{ran:?}");
+    }
+}
+
+#[test]
 fn a_host_that_a_missing_separator_would_lose_is_a_finding() {
     assert_eq!(brief(&lint(host("w1", MAC) + &host("w2", MAC))), ["12 repeated-key"]);
     assert_eq!(brief(&lint(host("w1", MAC) + "apiVersion: v1\nkind: ConfigMap\n")), ["12 repeated-key"]);
+    assert_eq!(brief(&lint(host("w1", MAC) + "...\n" + &host("w2", MAC))), ["12 syntax"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Hosts that are one machine, as the controller's claims index would judge them once the manifests were applied.
 
-use std::collections::{HashMap, HashSet, hash_map::Entry};
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
@@ -10,7 +10,7 @@ use super::{
     report::{Code, Finding, Other, Place, Problem},
 };
 use crate::identity::{
-    Key, ObjectName, Uid,
+    BmcHost, Key, ObjectName, Uid,
     claims::{Claims, Profile},
 };
 
@@ -55,6 +55,11 @@ impl WrittenHost {
         }
     }
 
+    /// Such a pair is reported once, for its name.
+    fn is_namesake_of(&self, other: &Self) -> bool {
+        self.profile.name == other.profile.name && !self.profile.name.name.is_empty()
+    }
+
     fn as_other(&self, line: usize) -> Other {
         Other::new(&self.profile.name, Some(self.file.at_line(line)))
     }
@@ -66,16 +71,19 @@ impl WrittenHost {
 
 pub fn find(hosts: &[WrittenHost], existing: &[Profile]) -> Vec<Finding> {
     let stored: HashMap<&ObjectName, &Profile> = existing.iter().map(|host| (&host.name, host)).collect();
-    let mut written: HashMap<&ObjectName, &WrittenHost> = HashMap::new();
+    let mut written: HashMap<ObjectName, &WrittenHost> = HashMap::new();
     let (mut findings, mut applied) = (Vec::new(), Vec::new());
-    for (host, position) in hosts.iter().filter(|host| !host.profile.name.name.is_empty()).zip(0..) {
-        match written.entry(&host.profile.name) {
-            Entry::Occupied(first) => findings.push(defined_twice(host, first.get())),
-            Entry::Vacant(slot) => {
-                slot.insert(host);
-                applied.push(as_applied(&host.profile, stored.get(&host.profile.name).copied(), position));
-            }
+    for (host, position) in hosts.iter().zip(0_i64..) {
+        let mut name = host.profile.name.clone();
+        let first = written.get(&name).copied();
+        findings.extend(first.map(|first| defined_twice(host, first)));
+        // The index needs a name for each, and a mistake in the name must hide none in the keys.
+        if first.is_some() || name.name.is_empty() {
+            name.name = format!("/{position}");
         }
+        let profile = as_applied(&host.profile, stored.get(&name).copied(), position);
+        applied.push(Profile { name: name.clone(), ..profile });
+        written.insert(name, host);
     }
     // Winners first, so that few verdicts are overturned.
     applied.sort_by_key(|host| (host.holding.is_none(), host.created));
@@ -86,6 +94,7 @@ pub fn find(hosts: &[WrittenHost], existing: &[Profile]) -> Vec<Finding> {
             (None, None) => continue,
         };
         let (spec, other) = match written.get(other) {
+            Some(other) if host.is_namesake_of(other) => continue,
             Some(other) => (Some(&other.profile.spec), other.as_other(other.line_of(&clash.key))),
             None => (stored.get(other).map(|other| &other.spec), Other::new(other, None)),
         };
@@ -102,12 +111,16 @@ fn defined_twice(host: &WrittenHost, first: &WrittenHost) -> Finding {
 
 fn conflict(host: &WrittenHost, key: &Key, other: Other, is_in_others_spec: bool) -> Finding {
     // Not the address as it is written, whose query may hold anything.
+    let address = |host: &BmcHost, port: Option<u16>, system: Option<&str>| {
+        let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+        (Code::DuplicateAddress, format!("BMC address {host}{port}{}", system.unwrap_or_default()))
+    };
     let (code, what) = match key {
         Key::Mac(mac) => (Code::DuplicateMac, format!("MAC address {mac}")),
-        Key::Redfish { host, .. }
-        | Key::Ipmi { host, .. }
-        | Key::DefaultSystem { host, .. }
-        | Key::OnlySystem(host) => (Code::DuplicateAddress, format!("BMC address {host}")),
+        Key::Redfish { host, port, system } => address(host, *port, system.as_deref()),
+        Key::Ipmi { host, port } => address(host, Some(*port), None),
+        Key::DefaultSystem { host, port } => address(host, *port, None),
+        Key::OnlySystem(host) => address(host, None, None),
         Key::Uuid { .. } => (Code::DuplicateMachine, "the server's UUID".to_owned()),
         Key::Serial { serial, .. } => (Code::DuplicateMachine, format!("serial number {serial}")),
     };

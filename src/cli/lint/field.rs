@@ -55,9 +55,12 @@ impl fmt::Display for Field {
             match step {
                 Step::Index(index) => write!(formatter, "[{index}]")?,
                 Step::Key(key) => {
+                    // In `{password:secret}` the value is part of the key.
+                    let name = key.split_inclusive([':', '=']).next().unwrap_or_default();
                     // Escaped, as a key may be wrong only by a character that cannot be seen.
-                    let shown: String = key.chars().take(MAX_SHOWN_KEY).flat_map(char::escape_debug).collect();
-                    write!(formatter, "{}{shown}", if position == 0 { "" } else { "." })?;
+                    let shown: String = name.chars().take(MAX_SHOWN_KEY).flat_map(char::escape_debug).collect();
+                    let cut = if name.len() < key.len() { "…" } else { "" };
+                    write!(formatter, "{}{shown}{cut}", if position == 0 { "" } else { "." })?;
                 }
             }
         }

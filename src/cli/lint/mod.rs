@@ -17,10 +17,10 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::builder::BoolishValueParser;
 use serde_json::json;
 
-use self::{report::Report, survey::Survey};
+use self::{read::Source, report::Report, survey::Survey};
 use super::{
     cluster::{self, Cluster, read_host},
-    output,
+    invocation, output,
 };
 use crate::identity::claims::Profile;
 
@@ -57,7 +57,7 @@ pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
             return Err(error);
         }
     };
-    if report.hosts == 0 {
+    if report.hosts == 0 && report.findings.is_empty() {
         output::remark("rackwright: found no BareMetalHost in the input");
     }
     arguments.output.print(&report, Report::to_text)?;
@@ -69,14 +69,23 @@ async fn examine(arguments: &Arguments) -> Result<Report, Error> {
     let cluster = arguments.cluster.then(|| arguments.connection.connect()).transpose()?;
     let namespace = cluster.as_ref().map(|cluster| &cluster.namespace).or(arguments.connection.namespace.as_ref());
     let mut survey = Survey::new(namespace.map_or("default", String::as_str));
-    for source in sources {
+    for source in &sources {
         survey.add_file(&source.name(), &source.bytes()?);
     }
     let existing = match &cluster {
         Some(cluster) => existing_hosts(cluster).await?,
         None => Vec::new(),
     };
-    Ok(survey.into_report(&existing))
+    let report = survey.into_report(&existing);
+    if !report.findings.is_empty() && sources.iter().any(Source::is_kustomization) {
+        output::remark(format_args!(
+            "rackwright: a kustomization's patches were read as whole manifests; to check what it builds, run: \
+             {} kustomize FOLDER | {} lint",
+            invocation::client(),
+            invocation::name()
+        ));
+    }
+    Ok(report)
 }
 
 async fn existing_hosts(cluster: &Cluster) -> Result<Vec<Profile>, cluster::Error> {

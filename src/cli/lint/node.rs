@@ -43,7 +43,7 @@ impl Node {
         if let Content::Sequence(items) = &self.content { Some(items) } else { None }
     }
 
-    /// Without those that are null, which kubectl drops.
+    /// Without those that are null, which mostly count as absent.
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
         self.entries().iter().map(|(key, value)| (key.as_str(), value)).filter(|(_, value)| !value.is_null())
     }
@@ -96,7 +96,8 @@ impl Node {
         entries.get(position(entries, key).ok()?).map(|(_, value)| value)
     }
 
-    fn entries(&self) -> &[(String, Self)] {
+    /// With those that are null.
+    pub fn entries(&self) -> &[(String, Self)] {
         if let Content::Mapping { fields, .. } = &self.content { fields } else { &[] }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    check::{self, Kinds},
+    check::{self, Kinds, Secret},
     duplicates::{self, WrittenHost},
     node::{Content, Node},
     read,
@@ -20,8 +20,8 @@ pub struct Survey {
     hosts: Vec<WrittenHost>,
     /// Each Secret's first host.
     secret_users: HashMap<ObjectName, ObjectName>,
-    /// They count only for a Secret that a host names, which may come in any file.
-    secret_problems: Vec<(ObjectName, Place, Problem)>,
+    /// With their files. Only those count that a host names, which may come in any file.
+    secrets: Vec<(Place, Secret)>,
 }
 
 impl Survey {
@@ -33,7 +33,7 @@ impl Survey {
             findings: Vec::new(),
             hosts: Vec::new(),
             secret_users: HashMap::new(),
-            secret_problems: Vec::new(),
+            secrets: Vec::new(),
         }
     }
 
@@ -51,8 +51,13 @@ impl Survey {
     }
 
     pub fn into_report(mut self, existing: &[Profile]) -> Report {
-        for (secret, file, problem) in &self.secret_problems {
-            self.findings.extend(self.secret_users.get(secret).map(|host| Finding::new(file, Some(host), problem)));
+        let mut latest: HashMap<&ObjectName, (&Place, &Secret)> = HashMap::new();
+        for (file, secret) in &self.secrets {
+            let Some(host) = self.secret_users.get(&secret.name) else { continue };
+            let earlier = latest.insert(&secret.name, (file, secret));
+            let replacing = earlier.and_then(|(file, earlier)| secret.replacing(earlier, &file.at_line(earlier.line)));
+            let problems = secret.problems.iter().chain(replacing.as_ref());
+            self.findings.extend(problems.map(|problem| Finding::new(file, Some(host), problem)));
         }
         self.findings.extend(duplicates::find(&self.hosts, existing));
         Report::new(self.files, self.hosts.len(), self.findings)
@@ -81,9 +86,7 @@ impl Survey {
 
     fn add_other(&mut self, file: &Place, node: Node) {
         self.note(file, None, check::joined_objects(&node).as_slice());
-        if let Some((secret, problems)) = check::secret(&node, &self.namespace) {
-            self.secret_problems.extend(problems.into_iter().map(|problem| (secret.clone(), file.clone(), problem)));
-        }
+        self.secrets.extend(Secret::of(&node, &self.namespace).map(|secret| (file.clone(), secret)));
         for item in items_of_list(node) {
             self.add(file, item);
         }

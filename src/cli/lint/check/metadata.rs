@@ -40,8 +40,10 @@ pub fn check(manifest: &Node, notes: &mut Notes) {
     }
 }
 
-/// Of the `labels` or the `annotations`. A value that is not text is the schema's matter, and empty here.
+/// Of the `labels` or the `annotations`. One with no value is stored as empty; one that is not text is the schema's matter.
 pub fn entries<'a>(manifest: &'a Node, map: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
     let map = manifest.get("metadata").and_then(|metadata| metadata.get(map));
-    map.into_iter().flat_map(|map| map.fields()).map(|(key, value)| (key, value.text().unwrap_or_default()))
+    map.into_iter()
+        .flat_map(|map| map.entries())
+        .filter_map(|(key, value)| Some((key.as_str(), value.text().or(value.is_null().then_some(""))?)))
 }

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::{kinds::Kind, notes::Notes};
-pub use self::{kinds::Kinds, repeats::joined_objects, secret::secret};
+pub use self::{kinds::Kinds, repeats::joined_objects, secret::Secret};
 use super::{node::Node, report::Problem};
 use crate::{
     api::SubscriptionSpec,
@@ -50,11 +50,11 @@ pub fn companion(manifest: &Node, kind: &Kind, namespace: &str) -> Vec<Problem> 
 fn admit(manifest: &Node, kind: &Kind, namespace: &str, notes: &mut Notes) -> (ObjectMeta, Value) {
     repeats::check(manifest, notes);
     let object = schema::check(manifest, kind, notes);
-    let written = &object["metadata"];
+    let annotations = metadata::entries(manifest, "annotations").map(|(key, value)| (key.to_owned(), value.to_owned()));
     let meta = ObjectMeta {
-        name: written["name"].as_str().map(str::to_owned),
+        name: object["metadata"]["name"].as_str().map(str::to_owned),
         namespace: Some(metadata::namespace_of(manifest, namespace).to_owned()),
-        annotations: serde_json::from_value(written["annotations"].clone()).ok(),
+        annotations: Some(annotations.collect()),
         ..ObjectMeta::default()
     };
     metadata::check(manifest, notes);

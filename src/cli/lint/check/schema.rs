@@ -55,8 +55,10 @@ impl Walk<'_, '_> {
 
     fn object(&mut self, node: &Node, schema: &Value, parent: &Field) -> Value {
         let (properties, mut object) = (schema["properties"].as_object(), Map::new());
-        for (key, value) in node.fields() {
+        for (key, value) in node.entries() {
+            let key = key.as_str();
             match (schema["properties"].get(key).or(schema.get("additionalProperties")), properties) {
+                (Some(_), _) if value.is_null() => {}
                 (Some(schema), _) => {
                     object.extend(self.value(value, schema, &parent.key(key)).map(|value| (key.to_owned(), value)));
                 }
@@ -88,6 +90,10 @@ impl Walk<'_, '_> {
         let differs_in_case = nearest.is_some_and(|name| spelling::typos(key, name) == 0);
         let home = self.kind.home_of(key).filter(|_| !differs_in_case).cloned();
         let guesses: Vec<Field> = home.into_iter().chain(nearest.map(|name| parent.key(name))).collect();
+        // In `{password: abc,def}` the rest of the value is a key with none.
+        if value.is_null() && guesses.is_empty() {
+            return;
+        }
         let absent: Vec<&Field> = guesses.iter().filter(|guess| self.manifest.at(guess).is_none()).collect();
         absent.iter().for_each(|guess| self.notes.blame(guess));
         let hint = match (absent.as_slice(), guesses.first()) {
@@ -134,6 +140,7 @@ fn type_fault(node: &Node, schema: &Value) -> Option<String> {
     let cure = match (wanted, found) {
         ("string", "boolean" | "integer" | "number") => "; put it in quotes",
         ("boolean" | "integer" | "number", "string") => "; write it without quotes",
+        ("object", "string") => "; each key in it needs a colon and an ordinary space",
         _ => "",
     };
     Some(format!("must be {}, but is read as {}{cure}", in_words(wanted), in_words(found)))

@@ -40,9 +40,10 @@ fn after_separator(line: &str) -> Option<&str> {
 
 /// What lies between two separators: any number of JSON values, or YAML.
 fn section(mut text: &str, mut line: usize, take: &mut impl FnMut(Result<Node, Problem>)) {
-    let mut parse = |text: &str, line: usize| match yaml::parse(text, line) {
-        Ok(nodes) => nodes.into_iter().for_each(|node| take(Ok(node))),
-        Err(problem) => take(Err(problem)),
+    let mut parse = |text: &str, line: usize| {
+        if let Some(document) = yaml::parse(text, line).transpose() {
+            take(document);
+        }
     };
     while let Some((json, rest)) = split_off_json(text) {
         // JSON is YAML but for tabs, which it never has in a string.

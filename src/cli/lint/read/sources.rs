@@ -75,6 +75,10 @@ impl Source {
         }
     }
 
+    pub fn is_kustomization(&self) -> bool {
+        matches!(self, Self::File(path) if path.file_stem().is_some_and(|stem| stem == "kustomization"))
+    }
+
     pub fn bytes(&self) -> Result<Vec<u8>, Error> {
         let read = match self {
             Self::StandardInput => within_limit(io::stdin().lock()),

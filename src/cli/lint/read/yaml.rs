@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{MAX_FILE_BYTES, scalar};
+use super::{MAX_FILE_BYTES, scalar, syntax};
 use crate::cli::lint::{
     node::{Content, Node, Repeat},
     report::{Code, Problem},
@@ -19,26 +19,34 @@ const MAX_GROWTH: usize = 100;
 const VALUE_BYTES: usize = 8;
 
 /// `text` starts in the file's line `first_line`.
-pub fn parse(text: &str, first_line: usize) -> Result<Vec<Node>, Problem> {
+pub fn parse(text: &str, first_line: usize) -> Result<Option<Node>, Problem> {
     let mut options = Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder {
         events: Parser::new_from_str_with_options(text, options),
+        text,
         lines_before: first_line.saturating_sub(1),
         anchors: HashMap::new(),
         budget: Budget { values: MAX_VALUES, copied_bytes: text.len().saturating_mul(MAX_GROWTH).min(MAX_FILE_BYTES) },
     };
-    let mut documents = Vec::new();
+    let mut document = None;
     while let Some((event, _)) = builder.event()? {
-        if matches!(event, Event::DocumentStart(..)) {
-            documents.extend(builder.node(0)?);
+        if matches!(event, Event::DocumentStart(..))
+            && let Some(node) = builder.node(0)?.filter(|node| !node.is_null())
+        {
+            if document.is_some() {
+                let message = "kubectl would drop this second object; put a line of --- above it".to_owned();
+                return Err(Problem { line: node.line, code: Code::Syntax, message });
+            }
+            document = Some(node);
         }
     }
-    Ok(documents)
+    Ok(document)
 }
 
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     lines_before: usize,
     anchors: HashMap<usize, Node>,
     budget: Budget,
@@ -50,8 +58,16 @@ impl<'a> Builder<'a> {
         match self.events.next() {
             None => Ok(None),
             Some(Ok((event, span))) => Ok(Some((event, self.lines_before + span.start.line()))),
-            Some(Err(error)) => Err(refusal(&error, self.lines_before + error.marker().line())),
+            Some(Err(error)) => Err(self.refusal(&error)),
         }
+    }
+
+    fn refusal(&self, error: &ScanError) -> Problem {
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+            return Limit::Depth.at(self.lines_before + error.marker().line());
+        }
+        let (line, cause) = syntax::explain(error, self.text);
+        syntax::problem(self.lines_before + line, &cause)
     }
 
     /// `None` at the end of the collection around it.
@@ -65,7 +81,7 @@ impl<'a> Builder<'a> {
             Event::MappingStart(_, anchor, _) => (self.mapping(depth + 1)?, anchor),
             Event::Alias(anchor) => {
                 let original =
-                    self.anchors.get(&anchor).ok_or_else(|| syntax(line, "an alias is inside its anchor"))?;
+                    self.anchors.get(&anchor).ok_or_else(|| syntax::problem(line, "an alias is inside its anchor"))?;
                 self.budget.spend_on_copy(original, depth).map_err(exceeded)?;
                 return Ok(Some(original.clone()));
             }
@@ -94,8 +110,16 @@ impl<'a> Builder<'a> {
             let key = match content {
                 Content::Scalar(Value::String(key)) => key,
                 Content::Scalar(other) => other.to_string(),
-                _ => return Err(syntax(line, "a key is a list or a mapping; if this is a template, render it first")),
+                _ => {
+                    return Err(syntax::problem(
+                        line,
+                        "a key is a list or a mapping; if this is a template, render it first",
+                    ));
+                }
             };
+            if key.starts_with(syntax::is_odd_space) {
+                return Err(syntax::problem(line, syntax::ODD_SPACE));
+            }
             let Some(value) = self.node(depth)? else { break };
             if key != "<<" {
                 let earlier = written.insert(key.clone(), line);
@@ -107,7 +131,7 @@ impl<'a> Builder<'a> {
             // The first of them wins. Against YAML's rule, kubectl also lets them win over the keys above.
             for source in merged.into_iter().rev() {
                 let Content::Mapping { fields: theirs, repeats: their_repeats } = source.content else {
-                    return Err(syntax(line, "<< takes a mapping, or a list of them"));
+                    return Err(syntax::problem(line, "<< takes a mapping, or a list of them"));
                 };
                 fields.extend(theirs);
                 repeats.extend(their_repeats);
@@ -123,24 +147,6 @@ fn value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
         None => style != ScalarStyle::Plain,
     };
     if is_text { text.into() } else { scalar::unquoted(text) }
-}
-
-/// Without the characters that the parser quotes, which may start a password.
-fn refusal(error: &ScanError, line: usize) -> Problem {
-    match error.kind() {
-        ErrorKind::RecursionLimitExceeded => Limit::Depth.at(line),
-        ErrorKind::UnexpectedCharacter { .. } => {
-            syntax(line, "a character is not allowed here; if it is part of a value, put that in quotes")
-        }
-        ErrorKind::MismatchedFlowCollectionEnd { .. } | ErrorKind::UnclosedFlowCollection { .. } => {
-            syntax(line, "a bracket is not closed")
-        }
-        other => syntax(line, &other.to_string()),
-    }
-}
-
-fn syntax(line: usize, cause: &str) -> Problem {
-    Problem { line, code: Code::Syntax, message: format!("not valid YAML or JSON: {cause}") }
 }
 
 /// What a document has left.
