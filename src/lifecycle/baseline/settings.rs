@@ -28,11 +28,19 @@ pub fn value_to_keep(name: &str, value: &str) -> Option<String> {
     if changes_by_itself(name, value) || may_be_secret(name, value) {
         return None;
     }
-    let value = text::without_secrets(value, &[]);
+    let value = text::without_iso_names(&value.split(' ').map(as_stored).collect::<Vec<_>>().join(" "));
     if value.chars().count() <= MAX_VALUE {
         return Some(value);
     }
     Some(format!("{}… {:016x}", text::line(&value, MAX_VALUE), xxh3_64(value.as_bytes())))
+}
+
+/// A URL with no login or query. This is part of the stored format, where another spelling would show as drift, so it
+/// must not follow what messages do.
+fn as_stored(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
+    let rest = rest.rsplit_once('@').map_or(rest, |(_, host)| host);
+    format!("{scheme}://{}", rest.split_once('?').map_or(rest, |(path, _query)| path))
 }
 
 fn changes_by_itself(name: &str, value: &str) -> bool {

@@ -101,6 +101,28 @@ fn version_1_opens_whole_and_no_other_is_mistaken_for_it() {
 }
 
 #[test]
+fn a_url_that_an_earlier_release_stored_differs_only_once_it_has_changed() {
+    for (value, stored) in [
+        ("http://files.test/a.efi#v2", "http://files.test/a.efi#v2"),
+        ("http://files.test/a.efi?by=me@files.test&v=2", "http://files.test&v=2"),
+        ("http://me:hun#ter2@files.test/a.efi", "http://files.test/a.efi"),
+        ("'http://files.test/a.efi?v=2', then", "'http://files.test/a.efi then"),
+        ("oci://files.test/os@sha256:abcd", "oci://sha256:abcd"),
+        ("http://files.test/agent-0123456789abcdef.iso", "http://files.test/agent-***.iso"),
+    ] {
+        let mut bench = Bench::new(true);
+        let mut document = json!(bench.baseline);
+        document["parts"]["settings"]["items"]["HttpUri"] = json!(stored);
+        let before = Some(Baseline::read(&document.to_string()).unwrap());
+        bench.baseline = before.clone();
+        bench.set("HttpUri", value);
+        assert_eq!((bench.twice(), &bench.baseline), (["".into(), "".into()], &before), "{value}");
+        bench.set("HttpUri", "http://other.test/b.efi");
+        assert_eq!(bench.twice()[0], format!("BIOS setting HttpUri {stored} → http://other.test/b.efi"));
+    }
+}
+
+#[test]
 fn a_difference_counts_at_the_second_sight_and_ends_at_the_first() {
     let mut bench = Bench::new(true);
     let (before, disks) = (bench.baseline.clone(), std::mem::take(&mut bench.hardware().storage));
