@@ -52,7 +52,8 @@ impl<'a> Address<'a> {
 
     fn cleaned(&self) -> String {
         let Parts { scheme, login, place, extra } = self.parts;
-        if self.parts.has_a_doubtful_place() || self.has_half_a_login() {
+        // A baseline keeps what follows the last `@`, which may be the rest of a query.
+        if self.parts.has_a_doubtful_place() || place.contains('&') || self.has_half_a_login() {
             return format!("{scheme}{MASK}");
         }
         let login = if login.is_some() { format!("{MASK}@") } else { String::new() };

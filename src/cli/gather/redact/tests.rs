@@ -65,6 +65,7 @@ fn prose_loses_what_has_the_shape_of_a_secret() {
     let cases: &[(&str, &str)] = &[
         ("cannot get \"http://me:pw@files.test/a?s=1\": 403", "cannot get \"http://***@files.test/a?***\": 403"),
         ("at http://me:my pass phrase@files.test/a now", "at http://*** now"),
+        ("stored http://files.test&sig=abc", "stored http://***"),
         ("cut at http://me:calv", "cut at http://***"),
         (r"got http:\/\/me:pw@files.test\/a", "got http://***@files.test/a"),
         ("got http%3A%2F%2Fme%3Apw%40files.test", "got ***"),
@@ -130,6 +131,7 @@ fn a_host_keeps_its_references_and_the_keys_of_its_annotations() {
             "bmc": { "credentialsName": "bmc", "username": "root", "password": 123456 },
             "userData": { "name": "first-boot", "namespace": "metal" },
             "networkData": { "name": "links: []" },
+            "metaData": { "name": "admin: calvin", "namespace": "metal" },
             "description": "root / calvin",
             "taints": [{ "key": "rack" }],
         }),
@@ -149,6 +151,7 @@ fn a_host_keeps_its_references_and_the_keys_of_its_annotations() {
             "bmc": { "credentialsName": "bmc", "username": "***", "password": "***" },
             "userData": { "name": "first-boot", "namespace": "metal" },
             "networkData": { "name": "***" },
+            "metaData": { "name": "***", "namespace": "metal" },
             "description": "***",
             "taints": [{ "key": "rack" }],
         }),
@@ -179,6 +182,7 @@ fn a_bios_setting_is_a_secret_by_its_name_or_its_schema() {
     let settings = |secret: &str| {
         let settings = json!({
             "Supervisor": secret, "SysPwd": secret, "IscsiChapSecret": secret, "WlanPSK": secret, "TpmOwnerKey": secret,
+            "AdminPass": secret, "HddPw": secret, "BiosPin": secret, "SnmpCommunity": secret, "TmeBypass": "Auto",
             "PasswordStatus": "Unlocked", "HotKey": "Enabled", "BootMode": "Uefi", "Cores": 4,
         });
         json!({ "spec": { "settings": settings } })
