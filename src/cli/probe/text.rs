@@ -12,6 +12,7 @@ use crate::{
     api::{BootMode, Disk, DiskKind},
     bmc::survey::BootMethods,
     cli::output::{BAD, DOUBTFUL, GOOD, HEADING, paint, table},
+    protocol::Size,
     text::blanked,
 };
 
@@ -137,7 +138,7 @@ fn disk(disk: &Disk) -> Vec<String> {
         Some(DiskKind::Nvme) => "NVMe",
         None => "",
     };
-    let size = format!("{:.0} GB", disk.size_bytes as f64 / 1e9);
+    let size = Size(u64::try_from(disk.size_bytes).unwrap_or_default()).to_string();
     vec![disk.name.clone(), size, kind.to_owned(), disk.model.clone(), disk.serial_number.clone()]
 }
 

@@ -65,7 +65,7 @@ async fn what_it_prints_enrols_a_running_server_which_is_then_shown_as_held() {
     let (uuid, boot_mac) = (server.hardware().uuid, format!("{} (the first NIC with a link", mac(&bmc)));
     let facts = ["answers HTTPS", "trusted", "CN=Rackwright lab BMC", "accepted", "RW0000001", &uuid, &boot_mac];
     assert_says(&ran, 0, &facts);
-    assert_says(&ran, 0, &["Lab --- kind: [2JServer", "link up", "480 GB", "virtual media   yes", "UEFI"]);
+    assert_says(&ran, 0, &["Lab --- kind: [2JServer", "link up", "447 GiB", "virtual media   yes", "UEFI"]);
     assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("$(s)"));
     assert_untouched(&bmc);
 
