@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    fs::File,
     io::{self, IsTerminal, Read, Write},
     os::unix::ffi::OsStringExt,
 };
@@ -83,7 +84,7 @@ impl Arguments {
     }
 
     fn password(&self) -> Result<Option<Vec<u8>>, Error> {
-        let at_a_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
+        let at_a_terminal = io::stdin().is_terminal();
         if self.password_stdin {
             return Ok(Some(if at_a_terminal { prompted()? } else { piped()? }));
         }
@@ -94,9 +95,11 @@ impl Arguments {
     }
 }
 
+/// Not on standard error, which has the report and may go to a file.
 fn prompted() -> Result<Vec<u8>, Error> {
-    io::stderr().write_all(b"Password: ")?;
-    Ok(Term::stderr().read_secure_line()?.into_bytes())
+    let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
+    terminal.write_all(b"Password: ")?;
+    Ok(Term::read_write_pair(terminal.try_clone()?, terminal).read_secure_line()?.into_bytes())
 }
 
 /// Anything but one line is the wrong file, and not worth a failed login.

@@ -30,6 +30,8 @@ use crate::{
 /// For all of a BMC's systems together. Each request has a far shorter one.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const INTERRUPTED: &str = "interrupted";
+const UNCOMPARED: &str = "no cluster was asked (-A asks), so use create: apply would replace a host of the same name, \
+                          which can erase its disks";
 
 pub struct Probe {
     pub target: Target,
@@ -55,7 +57,10 @@ impl Probe {
         let account = self.account.as_ref().ok_or_else(no_account)?;
         let servers = self.read(account, report).await?;
         let hosts = manifest::hosts(self, account, &servers, report)?;
-        let Some(cluster) = &self.connection else { return Ok(hosts) };
+        let Some(cluster) = &self.connection else {
+            report.notes.push(UNCOMPARED.to_owned());
+            return Ok(hosts);
+        };
         let compared = self.stop.run_until_cancelled(self.compare(cluster, &servers, hosts, report)).await;
         compared.ok_or_else(|| Step::Cluster.failed(INTERRUPTED))?
     }

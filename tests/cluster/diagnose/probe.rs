@@ -66,6 +66,7 @@ async fn what_it_prints_enrols_a_running_server_which_is_then_shown_as_held() {
     let facts = ["answers HTTPS", "trusted", "CN=Rackwright lab BMC", "accepted", "RW0000001", &uuid, &boot_mac];
     assert_says(&ran, 0, &facts);
     assert_says(&ran, 0, &["Lab --- kind: [2JServer", "link up", "447 GiB", "virtual media   yes", "UEFI"]);
+    assert_says(&ran, 0, &["no cluster was asked"]);
     assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("$(s)"));
     assert_untouched(&bmc);
 
@@ -86,7 +87,7 @@ async fn what_it_prints_enrols_a_running_server_which_is_then_shown_as_held() {
 
     let again = run(&world, &["probe", &address, "--secret", "host-rw0000001-bmc"]).await;
     assert_says(&again, 0, &["/host-rw0000001 holds this BMC address", "no manifest is printed"]);
-    assert_eq!(again.stdout, "");
+    assert!(again.stdout.is_empty() && !again.stderr.contains("no cluster was asked"), "{again:?}");
 
     let twin = world.bmc_with(2, |spec| spec.servers[0].hardware.macs.push(mac(&bmc))).await;
     let report = run(&world, &["probe", &web(&twin), "--secret", "bmc", "-o", "json"]).await.json();
@@ -211,6 +212,22 @@ async fn a_password_is_tried_once_and_a_failure_names_its_step() {
 
     let closed = TcpListener::bind(world.loopback).unwrap().local_addr().unwrap();
     assert_says(&probe(&world, &[&closed.to_string()]).await, 1, &["the port is closed", "write ipmi://"]);
+}
+
+#[tokio::test]
+async fn a_terminal_is_asked_for_the_password_while_the_report_goes_to_a_file() {
+    let world = World::stopped().await;
+    let bmc = world.bmc(1).await;
+    let line = format!("'{}' probe {} --username admin 2>report", env!("CARGO_BIN_EXE_rackwright"), web(&bmc));
+    // Typed again and again, because the prompt discards what came before it.
+    let typist = r#"while echo password; do sleep 0.1; done | script -qec "$0" /dev/null"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", typist, &line]).current_dir(world.dir.path());
+    shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    let ran: Ran = shell.output().await.unwrap().into();
+    assert!(ran.code == 0 && ran.stdout.contains("Password: "), "{ran:?}");
+    let report = fs::read_to_string(world.dir.path().join("report")).unwrap();
+    assert!(report.contains("accepted"), "{report}");
 }
 
 #[tokio::test]
