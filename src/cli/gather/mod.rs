@@ -24,7 +24,7 @@ use crate::protocol::Size;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The archive to write, which must not exist [default: rackwright-gather-TIME.tar.gz]
-    #[arg(long, env = "RACKWRIGHT_GATHER_FILE", value_name = "PATH")]
+    #[arg(long, env = "RACKWRIGHT_GATHER_FILE", value_name = "PATH", value_parser = file)]
     file: Option<PathBuf>,
     #[command(flatten)]
     output: output::Arguments,
@@ -62,6 +62,11 @@ pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
     let bytes = destination.write(&folder, &entries, now)?;
     arguments.output.print(&Summary { file: path.display().to_string(), bytes, contents }, as_text)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Other tools take `-` for standard output, where ours has the summary.
+fn file(path: &str) -> Result<PathBuf, &'static str> {
+    if path == "-" { Err("the archive cannot go to standard output; name a file") } else { Ok(path.into()) }
 }
 
 fn as_text(Summary { file, bytes, contents }: &Summary) -> String {

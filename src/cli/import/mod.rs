@@ -31,7 +31,7 @@ use super::{
 
 /// The output is where someone would add an image, and `apply` removes what the last `apply` had and this one lacks.
 const PREAMBLE: &str = "# Give a host its image with `kubectl patch`, not in a file that you apply. Applying a later import\n\
-                        # would take that image away, which stops the server and erases its disks.\n";
+                        # would take that image away, which erases the server. `rackwright lint --cluster` finds that.\n";
 
 #[derive(clap::Args)]
 #[command(

@@ -9,6 +9,7 @@ mod duplicates;
 mod field;
 mod node;
 mod read;
+mod removals;
 mod report;
 mod survey;
 
@@ -17,7 +18,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::builder::BoolishValueParser;
 use serde_json::json;
 
-use self::{read::Source, report::Report, survey::Survey};
+use self::{read::Source, removals::Anchors, report::Report, survey::Survey};
 use super::{
     cluster::{self, Cluster, read_host},
     invocation, output,
@@ -68,15 +69,15 @@ async fn examine(arguments: &Arguments) -> Result<Report, Error> {
     let sources = read::sources(&arguments.files)?;
     let cluster = arguments.cluster.then(|| arguments.connection.connect()).transpose()?;
     let namespace = cluster.as_ref().map(|cluster| &cluster.namespace).or(arguments.connection.namespace.as_ref());
-    let mut survey = Survey::new(namespace.map_or("default", String::as_str));
-    for source in &sources {
-        survey.add_file(&source.name(), &source.bytes()?);
-    }
     let existing = match &cluster {
         Some(cluster) => existing_hosts(cluster).await?,
         None => Vec::new(),
     };
-    let report = survey.into_report(&existing);
+    let mut survey = Survey::new(namespace.map_or("default", String::as_str), existing);
+    for source in &sources {
+        survey.add_file(&source.name(), &source.bytes()?);
+    }
+    let report = survey.into_report();
     if !report.findings.is_empty() && sources.iter().any(Source::is_kustomization) {
         output::remark(format_args!(
             "rackwright: a kustomization's patches were read as whole manifests; to check what it builds, run: \
@@ -88,8 +89,12 @@ async fn examine(arguments: &Arguments) -> Result<Report, Error> {
     Ok(report)
 }
 
-async fn existing_hosts(cluster: &Cluster) -> Result<Vec<Profile>, cluster::Error> {
-    let all = cluster.all_hosts(Some(cluster.namespace.as_str()), |object| read_host(&object).profile()).await?;
+async fn existing_hosts(cluster: &Cluster) -> Result<Vec<(Profile, Anchors)>, cluster::Error> {
+    let keep = |object| {
+        let host = read_host(&object);
+        (host.profile(), Anchors::applied(&host.spec, &object))
+    };
+    let all = cluster.all_hosts(Some(cluster.namespace.as_str()), keep).await?;
     if all.one_namespace_only {
         output::remark(format_args!(
             "rackwright: you may not list the hosts of every namespace, so only those in {} are compared",

@@ -28,6 +28,7 @@ pub enum Code {
     DuplicateMac,
     DuplicateAddress,
     DuplicateMachine,
+    Deprovisions,
     /// Shown, but no finding.
     Warning,
 }

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use super::{
     check::{self, Kinds, Secret},
     duplicates::{self, WrittenHost},
+    field::Field,
     node::{Content, Node},
     read,
+    removals::Anchors,
     report::{Code, Finding, Place, Problem, Report},
 };
 use crate::identity::{ObjectName, claims::Profile};
@@ -15,6 +17,9 @@ pub struct Survey {
     kinds: Kinds,
     /// Of the objects that name none.
     namespace: String,
+    /// The cluster's hosts.
+    existing: Vec<Profile>,
+    applied: HashMap<ObjectName, Anchors>,
     files: usize,
     findings: Vec<Finding>,
     hosts: Vec<WrittenHost>,
@@ -25,10 +30,14 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(namespace: &str) -> Self {
+    pub fn new(namespace: &str, existing: Vec<(Profile, Anchors)>) -> Self {
+        let (applied, existing) =
+            existing.into_iter().map(|(host, anchors)| ((host.name.clone(), anchors), host)).unzip();
         Self {
             kinds: Kinds::from_crds(),
             namespace: namespace.to_owned(),
+            existing,
+            applied,
             files: 0,
             findings: Vec::new(),
             hosts: Vec::new(),
@@ -50,7 +59,7 @@ impl Survey {
         });
     }
 
-    pub fn into_report(mut self, existing: &[Profile]) -> Report {
+    pub fn into_report(mut self) -> Report {
         let mut latest: HashMap<&ObjectName, (&Place, &Secret)> = HashMap::new();
         for (file, secret) in &self.secrets {
             let Some(host) = self.secret_users.get(&secret.name) else { continue };
@@ -59,7 +68,7 @@ impl Survey {
             let problems = secret.problems.iter().chain(replacing.as_ref());
             self.findings.extend(problems.map(|problem| Finding::new(file, Some(host), problem)));
         }
-        self.findings.extend(duplicates::find(&self.hosts, existing));
+        self.findings.extend(duplicates::find(&self.hosts, &self.existing));
         Report::new(self.files, self.hosts.len(), self.findings)
     }
 
@@ -69,7 +78,10 @@ impl Survey {
         }
         match self.kinds.of(&node) {
             Some(kind) if kind.is_host() => {
-                let (host, problems) = check::host(&node, kind, &self.namespace);
+                let (host, mut problems) = check::host(&node, kind, &self.namespace);
+                if let Some(applied) = self.applied.get(&host.name) {
+                    problems.extend(applied.removed_by(&Anchors::of(&host.spec), node.line_of(&Field::of("spec"))));
+                }
                 self.note(file, Some(&host.name), &problems);
                 if let Some(secret) = host.secret() {
                     self.secret_users.entry(secret).or_insert_with(|| host.name.clone());

@@ -2,17 +2,15 @@
 
 use std::{
     env,
-    fs::File,
-    io::{self, IsTerminal, Read, Write},
+    io::{self, IsTerminal, Read},
     os::unix::ffi::OsStringExt,
 };
 
 use clap::builder::BoolishValueParser;
-use console::Term;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::Api;
 
-use super::names;
+use super::{names, prompt};
 use crate::{
     bmc::Credentials,
     cli::cluster::Cluster,
@@ -86,20 +84,13 @@ impl Arguments {
     fn password(&self) -> Result<Option<Vec<u8>>, Error> {
         let at_a_terminal = io::stdin().is_terminal();
         if self.password_stdin {
-            return Ok(Some(if at_a_terminal { prompted()? } else { piped()? }));
+            return Ok(Some(if at_a_terminal { prompt::password()? } else { piped()? }));
         }
         match env::var_os(PASSWORD).filter(|password| !password.is_empty()) {
             Some(password) => Ok(Some(password.into_vec())),
-            None => at_a_terminal.then(prompted).transpose(),
+            None => Ok(at_a_terminal.then(prompt::password).transpose()?),
         }
     }
-}
-
-/// Not on standard error, which has the report and may go to a file.
-fn prompted() -> Result<Vec<u8>, Error> {
-    let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
-    terminal.write_all(b"Password: ")?;
-    Ok(Term::read_write_pair(terminal.try_clone()?, terminal).read_secure_line()?.into_bytes())
 }
 
 /// Anything but one line is the wrong file, and not worth a failed login.

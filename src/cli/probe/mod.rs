@@ -6,6 +6,7 @@ mod holders;
 mod login;
 mod manifest;
 mod names;
+mod prompt;
 mod report;
 mod steps;
 mod target;

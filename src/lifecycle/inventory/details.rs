@@ -106,8 +106,9 @@ fn parse(text: &str) -> Result<Hardware, String> {
     let crd = api::crd();
     let status = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"];
     conform("hardware", &mut value, &status["properties"]["hardware"])?;
-    let hardware = Hardware::deserialize(value)
-        .map_err(|error| format!("it is not like status.hardware ({})", text::without_value(&error)))?;
+    let hardware = serde_path_to_error::deserialize(value).map_err(|error| {
+        format!("it is not like status.hardware ({}: {})", error.path(), text::without_value(error.inner()))
+    })?;
     let hardware = trimmed(hardware);
     if !hardware.hostname.is_empty() && dns_name(&hardware.hostname).is_none() {
         return Err(format!("the hostname {:?} is not a DNS name", hardware.hostname));
@@ -156,7 +157,7 @@ mod tests {
             (r#"{"hostName": "a"}"#, "hardware.hostName is not a known field"),
             (r#"{"nics": [{"lldp": {"port": ""}}]}"#, "hardware.nics[].lldp.port is not a known field"),
             (r#"{"ramMebibytes": "8"}"#, "hardware.ramMebibytes must be of type integer"),
-            (r#"{"storage": [{"type": "tape"}]}"#, "tape"),
+            (r#"{"storage": [{"type": "tape"}]}"#, "storage[0].type: unknown variant, expected one of `HDD`"),
             (r#"{"nics": [{"mac": "52:54"}]}"#, "\"52:54\" is not a MAC"),
             (r#"{"nics": [{"vlans": [{"id": 4095}]}]}"#, "VLAN 4095"),
             (r#"{"nics": [{"ip": "192.0.2.64/24"}]}"#, "ip \"192.0.2.64/24\" is not"),

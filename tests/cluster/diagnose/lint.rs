@@ -94,3 +94,34 @@ async fn manifests_are_compared_with_the_hosts_that_exist() {
     assert_eq!(duplicates(&world, &ran), ["new duplicate-address w2"]);
     assert!(ran.stderr.contains(&format!("only those in {} are compared", world.namespace)), "{ran:?}");
 }
+
+#[tokio::test]
+async fn a_manifest_is_a_finding_exactly_if_applying_it_takes_the_system_away() {
+    let world = World::stopped().await;
+    let (bare, file) = (spec(&world.bmc(1).await), world.dir.path().join("host.json"));
+    let apply = |side: &str, spec: &Value| {
+        fs::write(&file, manifest("w1", spec.clone()).to_string()).unwrap();
+        world.kubectl(&["apply", side, "-f", file.to_str().unwrap()]);
+    };
+    for side in ["--server-side=false", "--server-side=true"] {
+        for (field, value, is_applied) in [
+            ("image", world.live_iso()["image"].clone(), true),
+            ("externallyProvisioned", json!(true), true),
+            ("image", world.live_iso()["image"].clone(), false),
+        ] {
+            let full = with(bare.clone(), json!({ field: value }));
+            apply(side, if is_applied { &full } else { &bare });
+            if !is_applied {
+                world.kubectl(&["patch", "bmh", "w1", "--type=merge", "-p", &json!({ "spec": full }).to_string()]);
+            }
+            assert_eq!(against_the_cluster(&world, &[manifest("w1", full)]).await, [""; 0]);
+            let found = against_the_cluster(&world, &[manifest("w1", bare.clone())]).await;
+
+            apply(side, &bare);
+            let left = world.kubectl(&["get", "bmh", "w1", "-o", &format!("jsonpath={{.spec.{field}}}")]);
+            assert_eq!(left.is_empty(), is_applied, "{side} {field}");
+            assert_eq!(found, if is_applied { &["w1 deprovisions "][..] } else { &[] }, "{side} {field}");
+            world.kubectl(&["delete", "bmh", "w1"]);
+        }
+    }
+}
