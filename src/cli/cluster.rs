@@ -1,6 +1,7 @@
 //! Finding and reading a cluster, with kubectl's flags.
 
 use std::{
+    env,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -9,7 +10,7 @@ use clap::builder::BoolishValueParser;
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject, ListParams},
-    config::{InClusterError, Kubeconfig},
+    config::{InClusterError, Kubeconfig, KubeconfigError},
 };
 
 use crate::{
@@ -25,13 +26,17 @@ use crate::{
 
 const PAGE: u32 = 500;
 
+/// Under this name clap leaves it to the flag's parser to say `None`.
+type NamespaceOrNone = Option<String>;
+
 #[derive(Clone, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Cluster")]
 pub struct Arguments {
     /// The namespace [default: the context's]
-    #[arg(short, long, env = "RACKWRIGHT_NAMESPACE", value_parser = namespace)]
-    pub namespace: Option<String>,
+    #[arg(short, long, env = "RACKWRIGHT_NAMESPACE", value_parser = namespace_or_none)]
+    #[arg(default_value = "", hide_default_value = true)]
+    pub namespace: NamespaceOrNone,
     /// Every namespace, whatever --namespace says
     #[arg(short = 'A', long, env = "RACKWRIGHT_ALL_NAMESPACES", value_parser = BoolishValueParser::new())]
     pub all_namespaces: bool,
@@ -51,12 +56,22 @@ pub enum Error {
     NoCluster(Box<ClusterError>, Box<InClusterError>),
     #[error("cannot use the kubeconfig: {0}")]
     Named(Box<ClusterError>),
+    #[error("the kubeconfig has no context \"{0}\"; it has: {1}")]
+    NoSuchContext(String, String),
     #[error("cannot use the cluster's configuration: {0}")]
     Connect(Box<kube::Error>),
     #[error("the cluster does not know the kind {0}; install Rackwright's CRDs, which `rackwright manifests` prints")]
     NoSuchKind(String),
-    #[error("cannot list {0}: {1}")]
+    #[error("cannot list {0}: {1}{advice}", advice = advice(.1))]
     List(String, ApiError),
+}
+
+/// kube's own words for a cluster that is down are "ServiceError: client error (Connect)".
+fn advice(error: &ApiError) -> &'static str {
+    match error {
+        ApiError::Unavailable(_) => "; check that the context's cluster can be reached, and that you are logged in",
+        ApiError::Stale | ApiError::Refused(_) => "",
+    }
 }
 
 impl Error {
@@ -88,9 +103,10 @@ pub struct Cluster {
 
 impl Arguments {
     pub fn connect(&self) -> Result<Cluster, Error> {
-        let context = self.context.clone().filter(|name| !name.is_empty());
+        let context = self.context.as_deref().and_then(non_empty);
         let config = find(self.kubeconfig.as_deref(), context, &Proxies::from_environment())?;
-        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let namespace = self.namespace.clone().or_else(|| non_empty(&config.default_namespace));
+        let namespace = namespace.unwrap_or_else(|| "default".to_owned());
         let client = kubernetes::client(config).map_err(|error| Error::Connect(error.into()))?;
         Ok(Cluster { client, namespace, all_namespaces: self.all_namespaces })
     }
@@ -99,7 +115,14 @@ impl Arguments {
 /// A user who has named a file or a context never gets the pod's own cluster instead.
 pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> Result<Config, Error> {
     let is_named = file.is_some() || context.is_some();
-    let found = file.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(ClusterError::from);
+    let found = file.map_or_else(read_the_usual, Kubeconfig::read_from).map_err(ClusterError::from);
+    if let (Ok(found), Some(wanted)) = (&found, &context) {
+        let names: Vec<&str> = found.contexts.iter().map(|known| known.name.as_str()).collect();
+        if !names.contains(&wanted.as_str()) {
+            let names = if names.is_empty() { "none".to_owned() } else { text::line(&names.join(", "), 500) };
+            return Err(Error::NoSuchContext(text::line(wanted, 200), names));
+        }
+    }
     let chosen = found.map(|found| Kubeconfig { current_context: context.or(found.current_context), ..found });
     let mut config = match chosen.and_then(|chosen| cluster_config(chosen, proxies)) {
         Ok(config) => config,
@@ -109,6 +132,26 @@ pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> 
     };
     config.apply_debug_overrides();
     Ok(config)
+}
+
+/// As kubectl does, this passes over the files in `KUBECONFIG` that do not exist.
+fn read_the_usual() -> Result<Kubeconfig, KubeconfigError> {
+    let listed = env::var_os("KUBECONFIG").unwrap_or_default();
+    let files: Vec<PathBuf> =
+        env::split_paths(&listed).filter(|file| !matches!(file.try_exists(), Ok(false))).collect();
+    if files.is_empty() {
+        return Kubeconfig::read();
+    }
+    files.iter().try_fold(Kubeconfig::default(), |all, file| all.merge(Kubeconfig::read_from(file)?))
+}
+
+fn non_empty(name: &str) -> Option<String> {
+    (!name.is_empty()).then(|| name.to_owned())
+}
+
+/// In a URL, an empty namespace would mean all of them.
+fn namespace_or_none(name: &str) -> Result<NamespaceOrNone, String> {
+    namespace(name).map(|name| non_empty(&name))
 }
 
 /// For clap: the name goes into URLs and manifests.
@@ -190,5 +233,17 @@ impl Cluster {
                 None => return Ok(()),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_cluster_that_is_unavailable_is_said_to_be_out_of_reach() {
+        let said = |error| Error::of_list(&host_kind(), error).to_string();
+        assert!(said(ApiError::Unavailable("down".into())).contains("down; check that the context's cluster"));
+        assert_eq!(said(ApiError::Refused("no".into())), "cannot list baremetalhosts: no");
     }
 }

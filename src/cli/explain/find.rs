@@ -72,7 +72,7 @@ fn split(typed: &str) -> (Option<&str>, &str) {
         KIND_NAMES.iter().any(|name| name.eq_ignore_ascii_case(kind))
     };
     match typed.split_once('/') {
-        Some((first, name)) if is_kind(first) => (None, name),
+        Some((first, name)) if first.is_empty() || is_kind(first) => (None, name),
         Some((namespace, name)) => (Some(namespace), name),
         None => (None, typed),
     }
@@ -119,7 +119,7 @@ mod tests {
 
     #[test]
     fn a_host_is_named_in_any_of_kubectls_ways() {
-        for typed in ["w1", "bmh/w1", "BareMetalHost/w1", "baremetalhost.metal3.io/w1"] {
+        for typed in ["w1", "/w1", "bmh/w1", "BareMetalHost/w1", "baremetalhost.metal3.io/w1"] {
             assert_eq!(split(typed), (None, "w1"));
         }
         assert_eq!(split("metal/w1"), (Some("metal"), "w1"));

@@ -26,7 +26,8 @@ pub struct Report {
     pub operational_status: OperationalStatus,
     pub paused: bool,
     pub deleted: bool,
-    pub powered_on: bool,
+    /// `None` if the BMC has never been read.
+    pub powered_on: Option<bool>,
     pub online: bool,
     /// `None` too if it does not parse.
     pub bmc_address: Option<String>,
@@ -36,6 +37,7 @@ pub struct Report {
     pub conflicts: Rivals,
     pub warnings: Vec<String>,
     pub agent_log: Vec<String>,
+    pub spares_the_disks: bool,
     pub next_steps: Vec<Erasure>,
     pub cures: Vec<Cure>,
     /// What could not be read, and is therefore missing.
@@ -75,7 +77,7 @@ impl Report {
             operational_status: vitals.status,
             paused: vitals.paused,
             deleted: host.deleted,
-            powered_on: host.status.powered_on,
+            powered_on: diagnosis::powered_on(host),
             online: host.spec.online,
             bmc_address: diagnosis::address(host),
             error: vitals.error,
@@ -83,6 +85,7 @@ impl Report {
             conflicts,
             warnings: diagnosis::warnings(host),
             agent_log: diagnosis::agent_log(host),
+            spares_the_disks: diagnosis::spares_the_disks(host),
             next_steps: diagnosis::erasures(host),
             gaps: gaps.into_iter().flatten().collect(),
         }

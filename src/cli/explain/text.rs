@@ -22,7 +22,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
         ("Blocks", rivals(&report.conflicts.blocks)),
         ("Warnings", report.warnings.iter().map(|warning| paint(DOUBTFUL, warning)).collect()),
         ("The agent's last lines", report.agent_log.clone()),
-        ("Disks", report.next_steps.iter().flat_map(erasure).collect()),
+        ("Disks", disks(report)),
         ("Not seen", report.gaps.clone()),
         ("What to do", cures(&report.cures)),
     ];
@@ -42,20 +42,29 @@ fn facts(report: &Report, now: Timestamp) -> Vec<String> {
         if report.deleted { "being deleted" } else { "" }.to_owned(),
     ];
     let state: Vec<String> = marks.into_iter().filter(|mark| !mark.is_empty()).collect();
-    let power = format!("poweredOn is {}, spec.online is {}", report.powered_on, report.online);
     let (error, wait) = (report.error.as_ref(), report.wait.as_ref());
     let late = if wait.is_some_and(|wait| wait.overdue) { ": past its deadline" } else { "" };
     let rows = [
         ("Host", Some(report.host.to_string())),
         ("State", Some(state.join(", "))),
-        ("Power", Some(power)),
+        ("Power", Some(power(report).to_owned())),
         ("BMC", report.bmc_address.clone()),
         ("Error", error.map(|error| error.message.clone())),
         ("Cause", error.map(|error| format!("{} ({}, {} in a row)", error.title, spelt(error.kind), error.count))),
-        ("Now", Some(wait.map_or_else(|| "Waits for nothing".to_owned(), |wait| wait.what.clone()))),
+        ("Now", Some(wait.map_or_else(|| "Not waiting for anything".to_owned(), |wait| wait.what.clone()))),
         ("Until", wait.and_then(|wait| wait.until).map(|until| format!("{}{late}", moment(until, now)))),
     ];
     table(rows.into_iter().filter_map(|(label, value)| Some(vec![label.to_owned(), value?])))
+}
+
+fn power(report: &Report) -> &'static str {
+    match (report.powered_on, report.online) {
+        (None, _) => "unknown, as the BMC has not been read",
+        (Some(true), true) => "on when last read",
+        (Some(false), false) => "off when last read",
+        (Some(true), false) => "on when last read; the spec asks for off",
+        (Some(false), true) => "off when last read; the spec asks for on",
+    }
 }
 
 /// As in the status.
@@ -77,9 +86,9 @@ fn rivals(all: &[Rival]) -> Vec<String> {
     let row = |rival: &Rival| {
         let (state, os) = match (rival.state.as_deref(), rival.runs_os) {
             (Some(state), true) => (state, "runs an OS"),
-            (Some(state), false) => (state, "has no OS that is known"),
+            (Some(state), false) => (state, "has no known OS"),
             (None, true) => ("gone, or hidden from you", "ran an OS"),
-            (None, false) => ("gone, or hidden from you", "had no OS that was known"),
+            (None, false) => ("gone, or hidden from you", "had no known OS"),
         };
         vec![rival.host.to_string(), state.to_owned(), os.to_owned(), rival.key.clone().unwrap_or_default()]
     };
@@ -88,17 +97,24 @@ fn rivals(all: &[Rival]) -> Vec<String> {
     lines
 }
 
+fn disks(report: &Report) -> Vec<String> {
+    let relief = report.spares_the_disks.then(|| paint(GOOD, "No disk is erased unless you change the host."));
+    relief.into_iter().chain(report.next_steps.iter().flat_map(erasure)).collect()
+}
+
 fn erasure(step: &Erasure) -> Vec<String> {
-    let (style, loss) = match step.verdict {
-        Verdict::Nothing => (GOOD, "no disk"),
-        Verdict::Listed => (BAD, "these disks"),
-        Verdict::Assumed => (BAD, "these disks, as far as can be told from here"),
-        Verdict::Unknown => (BAD, "disks that cannot all be named from here"),
+    let loss = match step.verdict {
+        Verdict::Nothing => "no disk",
+        Verdict::Listed => "these disks",
+        Verdict::Assumed => "these disks, as far as can be told",
+        Verdict::Unknown if step.disks.is_empty() => "disks that cannot be named yet",
+        Verdict::Unknown => "these disks, and perhaps others",
     };
-    let headline = match step.asked_for {
-        true => format!("Asked for: {}, which erases {loss}", step.step.words()),
-        false => format!("Not asked for: {} would erase {loss}", step.step.words()),
-    };
+    let (style, verb) = if step.asked_for { (BAD, "is due, and erases") } else { (DOUBTFUL, "would erase") };
+    let style = if step.verdict == Verdict::Nothing { GOOD } else { style };
+    let mut letters = step.step.words().chars();
+    let initial = letters.next().unwrap_or_default().to_ascii_uppercase();
+    let headline = format!("{initial}{} {verb} {loss}:", letters.as_str());
     let disks = if step.disks.is_empty() { Vec::new() } else { table(step.disks.iter().map(disk)) };
     let details = disks.into_iter().chain(step.notes.iter().map(|note| format!("{note}.")));
     [paint(style, headline)].into_iter().chain(details.map(|line| format!("  {line}"))).collect()

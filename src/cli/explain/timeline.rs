@@ -65,7 +65,10 @@ fn periods(host: &Host) -> Vec<Entry> {
             time: period.start.as_ref()?.0,
             source: Source::OperationHistory,
             reason: name.to_owned(),
-            message: period.end.as_ref().map_or_else(|| "Not ended".to_owned(), |end| format!("Ended at {}", end.0)),
+            message: period
+                .end
+                .as_ref()
+                .map_or_else(|| "Began; not finished yet".to_owned(), |end| format!("Began; finished at {}", end.0)),
             warning: false,
         })
     });

@@ -41,13 +41,13 @@ pub async fn execute(arguments: Arguments) -> Result<ExitCode, Error> {
     let cluster = arguments.cluster.connect()?;
     let place = cluster.place();
     if arguments.watch {
-        watch::run(stream::open(&cluster, place), &arguments.output, place).await?;
+        watch::run(stream::open(&cluster, place), &arguments, place).await?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut fleet = Fleet::default();
     cluster.each_host(place, |object| fleet.put(&object)).await?;
     let now = Timestamp::now();
-    arguments.output.print(&Report::of(&fleet, now), |report| text::render(report, place, now))?;
+    arguments.output.print(&Report::of(&fleet, now), |report| text::render(report, place, &arguments.cluster, now))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -90,7 +90,8 @@ mod tests {
         let groups: Vec<_> = report.errors.iter().map(|group| (group.cause, group.count, group.hosts.len())).collect();
         assert_eq!(groups, [("portClosed", 750, 750), ("other", 250, 250)]);
 
-        let shown = text::render(&report, Some("metal"), now);
+        let flags = cluster::Arguments { namespace: None, all_namespaces: false, context: None, kubeconfig: None };
+        let shown = text::render(&report, Some("metal"), &flags, now);
         assert!(
             shown.lines().count() < 40 && shown.contains("and 745 more") && !shown.contains("\u{1b}[2J"),
             "{shown}"

@@ -1,13 +1,16 @@
 //! The report for people. Its length does not grow with the fleet.
 
+use std::slice;
+
 use indicatif::HumanDuration;
 use jiff::Timestamp;
 
 use super::summary::{Group, Report, Work};
 use crate::{
     cli::{
-        invocation,
+        cluster,
         output::{BAD, DOUBTFUL, HEADING, cell, paint, table},
+        shell,
     },
     identity::ObjectName,
 };
@@ -17,7 +20,7 @@ const ROWS: usize = 10;
 const GROUPS: usize = 20;
 
 /// `place` is the one namespace that was read, if it was only one.
-pub fn render(report: &Report, place: Option<&str>, now: Timestamp) -> String {
+pub fn render(report: &Report, place: Option<&str>, flags: &cluster::Arguments, now: Timestamp) -> String {
     if report.hosts == 0 {
         return format!("{}\n", headline(report, place));
     }
@@ -44,7 +47,8 @@ pub fn render(report: &Report, place: Option<&str>, now: Timestamp) -> String {
     let in_error = report.errors.iter().flat_map(|group| &group.hosts);
     let overdue = report.overdue.iter().map(|work| &work.host);
     if let Some(first) = in_error.chain(overdue).chain(report.unattended.iter().map(|it| &it.host)).next() {
-        lines.extend([String::new(), format!("For a host's cure: {} explain {first}", invocation::name())]);
+        let command = shell::rackwright(flags, &first.namespace, "explain", slice::from_ref(&first.name));
+        lines.extend([String::new(), format!("For a host's cure: {command}")]);
     }
     lines.join("\n") + "\n"
 }
@@ -68,13 +72,12 @@ pub fn headline(report: &Report, place: Option<&str>) -> String {
     marks.fold(format!("{} in {place}", hosts(report.hosts)), |line, (count, mark)| format!("{line}, {count} {mark}"))
 }
 
-fn group_lines(group: &Group, place: Option<&str>) -> [String; 3] {
+fn group_lines(group: &Group, place: Option<&str>) -> Vec<String> {
     let first = group.hosts.first().map(|host| name(host, place)).unwrap_or_default();
-    [
-        format!("  {}: {}", paint(HEADING, cell(&group.title)), hosts(group.count)),
-        format!("    {}", some_names(group.hosts.iter(), place)),
-        format!("    {first}: {}", cell(&group.example)),
-    ]
+    let mut lines = vec![format!("  {}: {}", paint(HEADING, cell(&group.title)), hosts(group.count))];
+    lines.extend((group.count > 1).then(|| format!("    {}", some_names(group.hosts.iter(), place))));
+    lines.push(format!("    {first}: {}", cell(&group.example)));
+    lines
 }
 
 fn section(style: anstyle::Style, heading: &str, rows: impl ExactSizeIterator<Item = Vec<String>>) -> Vec<String> {

@@ -8,7 +8,7 @@ use kube::{api::DynamicObject, runtime::watcher::Event};
 use tokio::{io::Interest, net::unix::pipe, signal, time};
 
 use super::{
-    Error,
+    Arguments, Error,
     lines::Lines,
     screen::Screen,
     stream::{self, Events},
@@ -30,12 +30,12 @@ enum View {
     Json(Option<Box<Report>>),
 }
 
-pub async fn run(events: Events, output: &output::Arguments, place: Option<&str>) -> Result<(), Error> {
+pub async fn run(events: Events, arguments: &Arguments, place: Option<&str>) -> Result<(), Error> {
     tokio::select! {
         biased;
         Ok(()) = signal::ctrl_c() => Ok(()),
         () = reader_has_gone() => Ok(()),
-        ended = follow(events, output, place) => ended,
+        ended = follow(events, arguments, place) => ended,
     }
 }
 
@@ -50,10 +50,10 @@ async fn reader_has_gone() {
     future::pending::<()>().await;
 }
 
-async fn follow(mut events: Events, output: &output::Arguments, place: Option<&str>) -> Result<(), Error> {
+async fn follow(mut events: Events, arguments: &Arguments, place: Option<&str>) -> Result<(), Error> {
     let (mut fleet, mut relisted) = (Fleet::default(), Fleet::default());
     stream::list(&mut events, |object| fleet.put(&object)).await?;
-    let mut view = match output.output {
+    let mut view = match arguments.output.output {
         Format::Text => Screen::open().map_or(View::Lines(None), View::Screen),
         Format::Json => View::Json(None),
     };
@@ -62,7 +62,7 @@ async fn follow(mut events: Events, output: &output::Arguments, place: Option<&s
         tokio::select! {
             biased;
             _ = redraws.tick() => {
-                if view.show(&fleet, output, place)? == Reader::Gone {
+                if view.show(&fleet, arguments, place)? == Reader::Gone {
                     return Ok(());
                 }
                 redraws.reset();
@@ -88,12 +88,7 @@ fn apply(event: Event<DynamicObject>, fleet: &mut Fleet, relisted: &mut Fleet) {
 }
 
 impl View {
-    fn show(
-        &mut self,
-        fleet: &Fleet,
-        output: &output::Arguments,
-        place: Option<&str>,
-    ) -> Result<Reader, output::Error> {
+    fn show(&mut self, fleet: &Fleet, arguments: &Arguments, place: Option<&str>) -> Result<Reader, output::Error> {
         let now = Timestamp::now();
         match self {
             Self::Screen(screen) => {
@@ -104,7 +99,7 @@ impl View {
                 let lines = Lines::of(fleet, now);
                 let news = match shown.as_ref() {
                     Some(earlier) => lines.since(earlier, place, now),
-                    None => text::render(&Report::of(fleet, now), place, now) + "\n",
+                    None => text::render(&Report::of(fleet, now), place, &arguments.cluster, now) + "\n",
                 };
                 *shown = Some(lines);
                 output::print_styled(&news)
@@ -114,7 +109,7 @@ impl View {
                 if shown.as_deref() == Some(&report) {
                     return Ok(Reader::Listening);
                 }
-                output.print(shown.insert(Box::new(report)), |_| String::new())
+                arguments.output.print(shown.insert(Box::new(report)), |_| String::new())
             }
         }
     }

@@ -125,6 +125,9 @@ impl Cure {
 }
 
 fn what_follows(host: &Host) -> Option<String> {
+    if host.defect.is_some() {
+        return Some("The host then goes on with what its spec asks, which can cut the power and erase disks".into());
+    }
     let (spec, steps) = (&host.spec, erasures(host));
     let mut asked = steps.iter().filter(|step| step.asked_for);
     if let Some(next) = asked.clone().find(|step| step.verdict != Verdict::Nothing) {

@@ -12,7 +12,7 @@ mod vitals;
 
 pub use causes::Cause;
 pub use cure::{Command, Cure, cures};
-pub use erasure::{Erasure, Fate, Loss, Step, Verdict, erasures};
+pub use erasure::{Erasure, Fate, Loss, Step, Verdict, erasures, spares_the_disks};
 pub use holds::{Wait, wait};
 pub use rivals::{Rival, Rivals};
 pub use vitals::{Neglect, Trouble, Vitals};
@@ -32,6 +32,11 @@ pub fn discreet(host: &Host, text: &str) -> String {
 /// `None` for one that does not parse, as it may hold a password.
 pub fn address(host: &Host) -> Option<String> {
     Some(discreet(host, &host.target().address)).filter(|address| !address.is_empty())
+}
+
+/// As last read. `None` before the first reading, when `status.poweredOn` is only a default.
+pub fn powered_on(host: &Host) -> Option<bool> {
+    (host.record.claim.is_some() || host.state().is_past_registering()).then_some(host.status.powered_on)
 }
 
 pub fn warnings(host: &Host) -> Vec<String> {

@@ -1,7 +1,10 @@
 //! What `status` and `explain` make of the hosts that the state machine leaves.
 
 use super::{live_iso::provisioned, *};
-use crate::lifecycle::diagnosis::{Command, Cure, Rivals, Vitals, cures, erasures, wait};
+use crate::lifecycle::{
+    diagnosis::{Command, Cure, Rivals, Vitals, cures, erasures, spares_the_disks, wait},
+    record::{DiskStep, Operation, RootDisk, Step},
+};
 
 const IMAGE: &str = "http://images.test/disk.qcow2";
 
@@ -154,8 +157,11 @@ fn an_address_that_does_not_parse_is_not_repeated_even_from_metal3s_message() {
     assert!(said.contains("unknown BMC type") && !said.contains("hunter2"), "{said}");
 }
 
-/// Each step as "STEP! VERDICT SERIAL:FATE …", with ? for one that is not asked for.
 fn forecast(state: &str, patches: &[&Value]) -> String {
+    steps_of(&with_two_disks(state, patches).host())
+}
+
+fn with_two_disks(state: &str, patches: &[&Value]) -> Bench {
     let disk =
         |name: &str, serial: &str, gib: i64| json!({ "name": name, "serialNumber": serial, "sizeBytes": gib << 30 });
     let installed = (state == "provisioned").then(|| json!({ "url": IMAGE }));
@@ -168,7 +174,12 @@ fn forecast(state: &str, patches: &[&Value]) -> String {
         },
     }));
     patches.iter().for_each(|patch| bench.edit(Value::clone(patch)));
-    let steps = erasures(&bench.host()).into_iter().map(|it| {
+    bench
+}
+
+/// Each step as "STEP! VERDICT SERIAL:FATE …", with ? for one that is not asked for.
+fn steps_of(host: &Host) -> String {
+    let steps = erasures(host).into_iter().map(|it| {
         let start = format!("{:?}{} {:?}", it.step, if it.asked_for { '!' } else { '?' }, it.verdict);
         it.disks.iter().fold(start, |text, disk| format!("{text} {}:{:?}", disk.serial_number, disk.fate))
     });
@@ -195,6 +206,12 @@ fn provisioning_is_foreseen_and_what_is_unknown_is_never_nothing() {
         "Provisioning! Assumed B:Overwritten A:Cleaned",
     );
     check(&[&uncleaned, &spec(json!({ "hardwareProfile": "empty" }))], "Provisioning! Unknown A:AtRisk B:AtRisk");
+    let volume = |name: &str| json!({ "name": name, "serialNumber": "B", "sizeBytes": 100_i64 << 30 });
+    check(&[&uncleaned, &storage(json!([volume("/dev/sda")]))], "Provisioning! Assumed B:Overwritten");
+    check(
+        &[&uncleaned, &second, &storage(json!([volume("/dev/sda"), volume("/dev/sdb")]))],
+        "Provisioning! Assumed B:Overwritten",
+    );
     check(&[&by_the_bmc], "Provisioning! Unknown A:Cleaned");
     check(&[&uncleaned, &by_the_bmc], "Provisioning! Unknown A:AtRisk");
     check(&[&uncleaned, &no_disks], "Provisioning! Unknown");
@@ -234,4 +251,33 @@ fn giving_a_system_up_is_foreseen() {
         &[&spec(json!({ "externallyProvisioned": true }))],
         "TakingBack? Assumed A:Cleaned B:Cleaned; Deletion? Nothing",
     );
+}
+
+#[test]
+fn taking_a_server_back_is_foreseen_in_any_state_and_with_the_raid_that_follows() {
+    let external = spec(json!({ "externallyProvisioned": true, "automatedCleaningMode": "disabled" }));
+    let raid = spec(json!({ "raid": { "hardwareRAIDVolumes": [] } }));
+    for state in ["", "unmanaged", "deprovisioning", "externally provisioned"] {
+        assert_eq!(
+            forecast(state, &[&external, &raid]),
+            "TakingBack? Nothing; HardwareRaid? Unknown A:AtRisk B:AtRisk; Deletion? Nothing"
+        );
+    }
+}
+
+#[test]
+fn a_disk_that_is_being_written_stays_listed_when_the_hints_are_edited() {
+    let edit = spec(json!({ "automatedCleaningMode": "disabled", "rootDeviceHints": { "serialNumber": "B" } }));
+    let mut host = with_two_disks("provisioning", &[&edit]).host();
+    host.record.operation = Some(Operation { step: Step::Disk(DiskStep::Write), ..Operation::begin(&host.spec) });
+    host.record.root_disk = Some(RootDisk { serial: "A".into(), ..RootDisk::default() });
+    assert_eq!(steps_of(&host), "Provisioning! Listed B:Overwritten A:Overwritten");
+}
+
+#[test]
+fn a_host_that_cannot_be_read_is_never_said_to_be_safe() {
+    assert!(spares_the_disks(&Bench::new(json!({})).host()) && !spares_the_disks(&disk_image::bench().host()));
+    let mut bench = Bench::new(json!({ "image": { "url": IMAGE, "format": 7 } }));
+    bench.run_for(1);
+    assert!(!spares_the_disks(&bench.host()) && cure_with(&bench, "edit").1.contains("erase disks"));
 }

@@ -51,7 +51,7 @@ async fn a_duplicate_and_its_holder_name_each_other_across_namespaces() {
     let mut blocker =
         json!({ "namespace": world.namespace, "name": "worker-1", "key": key, "state": "provisioned", "runsOs": true });
     assert_eq!(report["conflicts"], json!({ "blockedBy": [blocker], "blocks": [] }));
-    assert_eq!(report["error"]["cause"], "duplicateMac");
+    assert_eq!(json!([report["error"]["cause"], report["poweredOn"]]), json!(["duplicateMac", null]));
     assert!(text(&cure(&report, "<MAC>")["warning"]).contains("switched off"), "{report}");
     let blocked = json!({ "namespace": other, "name": "copy", "key": key, "state": "registering", "runsOs": false });
     let held = explain(&world, &["bmh/worker-1"]).await;
@@ -176,5 +176,7 @@ async fn the_disks_that_are_foreseen_are_the_ones_erased() {
         .map(|reason| reasons.iter().position(|found| *found == reason));
     assert!(places[0] == Some(0) && places.is_sorted(), "{reasons:?}");
     let shown = run(&world, &["explain", "host"]).await.stdout;
-    assert!(shown.contains("32 MiB") && shown.contains("serial DATA"), "{shown}");
+    for words in ["32 MiB", "serial DATA", "on when last read", "No disk is erased unless", "image would erase these"] {
+        assert!(shown.contains(words), "{shown}");
+    }
 }

@@ -76,7 +76,13 @@ async fn the_fleet_is_counted_and_one_fault_at_many_addresses_is_one_group() {
     for words in ["1 detached, 1 paused", "The BMC's port is closed: 3 hosts", "dead-0, dead-1, dead-2"] {
         assert!(shown.stdout.contains(words), "{}", shown.stdout);
     }
-    let elsewhere = Ran::from(command(&world, &["status", "--context", "lab"]).output().await.unwrap());
+    assert_eq!(shown.stdout.matches("orphan").count(), 1, "{}", shown.stdout);
+    let hint = format!("rackwright explain dead-0 -n {} --context=lab\n", world.namespace);
+    assert!(run(&world, &["status", "--context", "lab"]).await.stdout.ends_with(&hint));
+    let lost = run(&world, &["status", "--context", "lba"]).await;
+    assert!(lost.code == 1 && lost.stderr.contains("no context \"lba\"; it has: lab"), "{lost:?}");
+    let files = format!("missing:{}", world.cluster().dir.join("admin.kubeconfig").display());
+    let elsewhere = Ran::from(command(&world, &["status", "-n", ""]).env("KUBECONFIG", files).output().await.unwrap());
     assert_eq!(elsewhere.stdout, "No hosts in namespace default; -A looks in all\n");
     let all = Ran::from(command(&world, &["status", "-A"]).output().await.unwrap());
     assert!(all.stdout.contains(&format!("{}/dead-0", world.namespace)), "{all:?}");

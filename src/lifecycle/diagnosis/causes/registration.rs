@@ -55,8 +55,8 @@ pub static CAUSES: &[Cause] = &[
             Says("has an unknown privilegelevel"),
             Says("is malformed ("),
         ],
-        advice: "Write it as redfish-virtualmedia://HOST/redfish/v1/Systems/ID or ipmi://HOST, with the login in the \
-                 Secret",
+        advice: "Write the address as redfish-virtualmedia://HOST/redfish/v1/Systems/ID or ipmi://HOST, with the \
+                 login in the Secret",
         remedies: &[set_address],
     },
     Cause {
@@ -108,14 +108,14 @@ pub static CAUSES: &[Cause] = &[
         id: "noSecretName",
         title: "spec.bmc.credentialsName is empty or not valid",
         signs: &[Says("spec.bmc.credentialsName is empty"), Says("cannot exist, as that is not a valid name")],
-        advice: "It must name a Secret in the host's namespace",
+        advice: "The field must name a Secret in the host's namespace",
         remedies: &[name_a_secret],
     },
     Cause {
         id: "secretMissing",
         title: "The BMC's Secret does not exist",
         signs: &[Says("the Secret * does not exist")],
-        advice: "It must be in the host's namespace, with the keys username and password",
+        advice: "The Secret must be in the host's namespace, with the keys username and password",
         remedies: &[create_secret, name_a_secret],
     },
     Cause {
@@ -127,7 +127,7 @@ pub static CAUSES: &[Cause] = &[
             Says("the Secret * has a "),
             Says("does not fit IPMI"),
         ],
-        advice: "It needs the keys username and password, as text",
+        advice: "The Secret needs the keys username and password, as text",
         remedies: &[set_credentials],
     },
     Cause {
@@ -146,15 +146,14 @@ pub static CAUSES: &[Cause] = &[
             Says("the BMC at * twice gave no clear answer to a login"),
             Says("the BMC at * ignored the login"),
         ],
-        advice: "Check that the address is the right BMC's, and that the account is not locked. If the login is \
-                 right, restart the BMC",
+        advice: "Most likely the Secret is wrong, or the address is that of another server's BMC",
         remedies: &[set_credentials, log_in_again],
     },
     Cause {
         id: "passwordChange",
         title: "The BMC demands a new password",
         signs: &[Says("the BMC at * demands that the account's password be changed")],
-        advice: "Change it on the BMC first",
+        advice: "Change the password on the BMC first",
         remedies: &[set_credentials],
     },
     Cause {
@@ -317,7 +316,7 @@ pub static CAUSES: &[Cause] = &[
         id: "missingProgram",
         title: "The controller lacks a program",
         signs: &[Says("the BMC at * needs the program ipmitool"), Says("this image needs qemu-img")],
-        advice: "Install it where the controller runs. The container image has it",
+        advice: "Install the program where the controller runs. The container image has it",
         remedies: &[],
     },
     Cause {

@@ -122,7 +122,7 @@ pub static CAUSES: &[Cause] = &[
         id: "secureBoot",
         title: "Secure Boot is not on",
         signs: &[Says("the server started with Secure Boot off"), During("the ISO is not started without it")],
-        advice: "Switch it on in the server's firmware, and check that keys are enrolled",
+        advice: "Switch Secure Boot on in the server's firmware, and check that keys are enrolled",
         remedies: &[use_plain_uefi],
     },
     Cause {
@@ -141,7 +141,7 @@ pub static CAUSES: &[Cause] = &[
             Says("image.* must start with"),
             During("image.url "),
         ],
-        advice: "It must be an http:// or https:// URL, or oci:// for a disk image",
+        advice: "The URL must be http:// or https://, or oci:// for a disk image",
         remedies: &[set_image_url],
     },
     Cause {
@@ -190,7 +190,7 @@ pub static CAUSES: &[Cause] = &[
         id: "mustStayOn",
         title: "spec.online is false, but spec.disablePowerOff is set",
         signs: &[Says("spec.online is false, but spec.disablePowerOff")],
-        advice: "Change one of them",
+        advice: "Change spec.online or spec.disablePowerOff",
         remedies: &[keep_it_on, allow_power_off],
     },
     Cause {
@@ -355,7 +355,7 @@ pub static CAUSES: &[Cause] = &[
             Says("the most that can be installed"),
             Says("qemu-img cannot read the image"),
         ],
-        advice: "It must be a whole disk in one file, with a partition table that has a free entry",
+        advice: "The image must be a whole disk in one file, with a partition table that has a free entry",
         remedies: &[edit],
     },
     Cause {

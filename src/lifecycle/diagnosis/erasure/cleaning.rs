@@ -27,7 +27,7 @@ pub fn foresee(host: &Host, step: Step, asked_for: bool) -> Erasure {
     let mut erasure = Erasure::new(step, asked_for);
     match policy.scope {
         Scope::All => clean_all(&mut erasure, host),
-        Scope::Root => clean_the_root(&mut erasure, host),
+        Scope::Root => lose_the_root(&mut erasure, host, Fate::Cleaned),
     }
     note_settings(&mut erasure, host);
     note_the_controllers_word(&mut erasure, host);
@@ -45,28 +45,32 @@ fn policy_under(flags: Policy, host: &Host) -> Result<Option<Policy>, String> {
 
 pub fn clean_all(erasure: &mut Erasure, host: &Host) {
     erasure.lose_all(host, Fate::Cleaned);
-    let every = "Every writable disk that the agent finds is cleaned, data disks and USB sticks too";
-    match inventory::drives(host).as_slice() {
-        [] => erasure.doubt(Verdict::Unknown, format!("{every}; {}", inventory::lack(host))),
-        _ => erasure.notes.push(format!("{every}, also one that was added since the inspection")),
+    if inventory::drives(host).is_empty() {
+        erasure.doubt(Verdict::Unknown, inventory::lack(host));
     }
+    erasure.notes.push("Every writable disk is cleaned, listed or not: data disks and USB sticks too".into());
 }
 
-fn clean_the_root(erasure: &mut Erasure, host: &Host) {
+/// With the other members of its software RAID.
+pub fn lose_the_root(erasure: &mut Erasure, host: &Host, fate: Fate) {
     let drives = inventory::drives(host);
     match (written::find_again(&drives, host), &host.record.root_disk) {
-        (Ok(found), _) => found.iter().for_each(|drive| erasure.lose(&drive.disk, Fate::Cleaned)),
+        (Ok(found), _) => found.iter().for_each(|drive| erasure.lose(&drive.disk, fate)),
         // The agent looks for them by these very marks, whatever the inventory says.
         (Err(_), Some(root)) => {
             for marks in [root].into_iter().chain(&root.mirrors).chain(&root.data_members) {
                 let (serial_number, wwn) = (marks.serial.clone(), marks.wwn.clone());
-                erasure.lose(&Disk { serial_number, wwn, size_bytes: marks.bytes, ..Disk::default() }, Fate::Cleaned);
+                erasure.lose(&Disk { serial_number, wwn, size_bytes: marks.bytes, ..Disk::default() }, fate);
             }
         }
         (Err(fault), None) => {
             erasure.lose_all(host, Fate::AtRisk);
-            let why = if drives.is_empty() { inventory::lack(host) } else { fault.as_str() };
-            erasure.doubt(Verdict::Unknown, format!("Which is the root disk cannot be told: {why}"));
+            let why = if drives.is_empty() {
+                inventory::lack(host).to_owned()
+            } else {
+                format!("Which is the root disk cannot be told: {fault}")
+            };
+            erasure.doubt(Verdict::Unknown, why);
         }
     }
 }
@@ -82,8 +86,7 @@ pub fn note_settings(erasure: &mut Erasure, host: &Host) {
     };
     if wide.scope != narrow.scope {
         let note = format!(
-            "All disks are assumed: the controller's --clean-disks cannot be seen from here, and is all by default. \
-             The annotation {}=root spares the others",
+            "The annotation {}=root spares the other disks, as does the controller's --clean-disks root",
             names::CLEAN_DISKS
         );
         erasure.doubt(Verdict::Assumed, note);

@@ -23,7 +23,7 @@ pub fn image_of(disk_bytes: u64) -> PackedImage {
 /// Why there are no [`drives`].
 pub fn lack(host: &Host) -> &'static str {
     match disks(host) {
-        [] => "status.hardware lists no disks",
-        _ => "status.hardware has only the BMC's list, and the agent may find other disks, under other names",
+        [] => "No inspection has listed the server's disks",
+        _ => "Only the BMC has listed the disks. The agent may find others, under other names",
     }
 }

@@ -90,19 +90,27 @@ pub fn erasures(host: &Host) -> Vec<Erasure> {
             step.doubt(Verdict::Unknown, "Part of this host cannot be read, so all of this may change once it can");
         }
         step.notes = step.notes.iter().map(|note| discreet(host, note)).collect();
+        step.notes.dedup();
     }
     steps
 }
 
+/// Whether no disk is erased unless somebody changes the host.
+pub fn spares_the_disks(host: &Host) -> bool {
+    host.defect.is_none() && steps(host).iter().all(|step| !step.asked_for || step.verdict == Verdict::Nothing)
+}
+
 fn steps(host: &Host) -> Vec<Erasure> {
     let (spec, record) = (&host.spec, &host.record);
+    let begun = hardware_raid(host, true).filter(|_| record.firmware.is_at_work());
     if host.deleted {
-        let begun = hardware_raid(host, true).filter(|_| record.firmware.is_at_work());
         return begun.into_iter().chain([deletion(host)]).collect();
     }
     if spec.externally_provisioned {
+        let raid = hardware_raid(host, false).filter(|_| begun.is_none());
+        let taking_back = cleaning::foresee(&taken_back(host), Step::TakingBack, false);
         let deletion = cleaning::foresee(host, Step::Deletion, false);
-        return vec![cleaning::foresee(&taken_back(host), Step::TakingBack, false), deletion];
+        return begun.into_iter().chain([taking_back]).chain(raid).chain([deletion]).collect();
     }
     if is_given_up(host) {
         let next = spec.wants_provisioning().then(|| writing::foresee(host, spec.online));
@@ -115,7 +123,12 @@ fn steps(host: &Host) -> Vec<Erasure> {
         return [first].into_iter().chain(hardware_raid(host, false)).collect();
     }
     if *host.state() == State::Provisioning || record.operation.is_some() {
-        return vec![writing::foresee(host, true)];
+        let mut erasure = writing::foresee(host, true);
+        // An order that the agent has is not taken back when the hints are edited.
+        if record.step() == Some(record::Step::Disk(DiskStep::Write)) && record.root_disk.is_some() {
+            cleaning::lose_the_root(&mut erasure, host, Fate::Overwritten);
+        }
+        return vec![erasure];
     }
     let next = writing::foresee(host, spec.wants_provisioning() && spec.online);
     hardware_raid(host, true).into_iter().chain([next]).collect()
@@ -136,6 +149,8 @@ fn is_given_up(host: &Host) -> bool {
 
 fn taken_back(host: &Host) -> Host {
     let mut next = host.clone();
+    // Not every state has a move to `externally provisioned`, and that one itself has none.
+    next.status.provisioning.state = State::Available;
     externally_provisioned::enter(&mut next, host.created);
     Arc::make_mut(&mut next.spec).externally_provisioned = false;
     next
@@ -208,7 +223,7 @@ impl Step {
             Self::Provisioning => "provisioning",
             Self::Deprovisioning => "deprovisioning",
             Self::Deletion => "deletion",
-            Self::ImageRemoval => "removing or changing the image, or deleting the host",
+            Self::ImageRemoval => "deleting the host or removing or changing its image",
             Self::TakingBack => "clearing spec.externallyProvisioned with no image in the spec",
         }
     }

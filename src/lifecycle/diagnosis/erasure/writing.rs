@@ -50,6 +50,10 @@ pub fn foresee(host: &Host, asked_for: bool) -> Erasure {
 
 /// `None` if the disks that get the image cannot be told.
 fn overwrite(erasure: &mut Erasure, host: &Host, policy: Option<Policy>, drives: &[Drive]) -> Option<Placement> {
+    if drives.is_empty() {
+        erasure.doubt(Verdict::Unknown, inventory::lack(host));
+        return None;
+    }
     let mut placements = match placements(host, policy, drives) {
         Ok(placements) => placements,
         Err(why) => {
@@ -64,21 +68,18 @@ fn overwrite(erasure: &mut Erasure, host: &Host, policy: Option<Policy>, drives:
     }
     let written = placement.drives();
     written.iter().for_each(|drive| erasure.lose(&drive.disk, Fate::Overwritten));
-    let is_named = matches!(Wish::of(host), Wish::Hints(hints) if root::names_one_disk(&hints));
-    if written.len() < drives.len() && !(is_named && placement.arrays.is_empty()) {
-        erasure.doubt(
-            Verdict::Assumed,
-            "The choice is by the last inspection. Names such as /dev/sda can change at the next boot, and a USB disk \
-             is passed over; only a serialNumber or wwn in the hints is certain",
-        );
+    // Even a lone disk is no certainty: another may have been added since. And several volumes can share a WWN.
+    let wish = Wish::of(host);
+    let is_named = matches!(&wish, Wish::Hints(hints) if root::names_one_disk(hints))
+        && root::find_again(drives, None, &wish).is_ok();
+    if !is_named || !placement.arrays.is_empty() {
+        let note = "The agent may choose another disk if names have changed. A serialNumber in the hints is certain";
+        erasure.doubt(Verdict::Assumed, note);
     }
     Some(placement)
 }
 
 fn placements(host: &Host, policy: Option<Policy>, drives: &[Drive]) -> Result<Vec<Placement>, String> {
-    if drives.is_empty() {
-        return Err(inventory::lack(host).into());
-    }
     if firmware::is_raid_pending(host) {
         return Err("the RAID volumes are to be changed first".into());
     }

@@ -112,15 +112,16 @@ pub fn create_secret(host: &Host) -> Option<Cure> {
 
 pub fn set_credentials(host: &Host) -> Option<Cure> {
     let command = Command::in_namespace(&["edit", "secret", secret_name(host)?]);
-    let advice = "Correct the Secret. Under a new key stringData, username and password can be typed as they are";
+    let advice = "Correct the Secret. In the editor, add the key stringData, with username and password in plain text";
     Some(Cure::run(advice, command).resuming(host))
 }
 
 pub fn log_in_again(host: &Host) -> Option<Cure> {
+    let advice = "If the Secret is right, unlock the account or restart the BMC. Then have the login tried again";
     let tried = host.record.rejected_login.as_ref()?.at;
     let patch = json!({ "stringData": { "retried": tried } }).to_string();
     let command = Command::in_namespace(&["patch", "secret", secret_name(host)?, "--type", "merge", "-p", &patch]);
-    Some(Cure::run("If you have mended the account on the BMC instead, add a spare key", command).resuming(host))
+    Some(Cure::run(advice, command).resuming(host))
 }
 
 /// For the message "the Secret NAME (spec.FIELD) …".

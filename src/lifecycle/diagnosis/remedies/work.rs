@@ -76,7 +76,8 @@ pub fn use_plain_uefi(host: &Host) -> Option<Cure> {
 }
 
 pub fn set_image_url(host: &Host) -> Option<Cure> {
-    Some(Cure::patch(host, "Correct the image's URL", json!({ "image": { "url": "<URL>" } })))
+    let next = edited(host, |spec| spec.image.iter_mut().for_each(|image| image.url = "<URL>".into()));
+    Some(Cure::patch(&next, "Correct the image's URL", json!({ "image": { "url": "<URL>" } })))
 }
 
 pub fn set_checksum(host: &Host) -> Option<Cure> {
