@@ -22,7 +22,7 @@ use kube::{
 };
 use tower::{BoxError, Service, layer::layer_fn};
 
-use crate::{api::name_rules::MAX_NAME_BYTES, gate, identity::ObjectName};
+use crate::{api::name_rules::MAX_NAME_BYTES, gate, identity::ObjectName, text};
 
 const API_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -77,6 +77,8 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
             _ => ApiError::Unavailable(status.message),
         }),
         Ok(Err(kube::Error::Service(error))) if error.is::<gate::Closed>() => Err(ApiError::Refused(error.to_string())),
+        // kube's own words for a cluster that is down are "ServiceError: client error (Connect)".
+        Ok(Err(kube::Error::Service(error))) => Err(ApiError::Unavailable(text::root_cause(&*error))),
         Ok(Err(error)) => Err(ApiError::Unavailable(error.to_string())),
         Err(_) => Err(ApiError::Unavailable("the API server did not answer".into())),
     }

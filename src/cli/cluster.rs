@@ -27,7 +27,7 @@ use crate::{
 const PAGE: u32 = 500;
 
 /// Under this name clap leaves it to the flag's parser to say `None`.
-type NamespaceOrNone = Option<String>;
+pub type NamespaceOrNone = Option<String>;
 
 #[derive(Clone, clap::Args)]
 #[group(skip)]
@@ -66,7 +66,6 @@ pub enum Error {
     List(String, ApiError),
 }
 
-/// kube's own words for a cluster that is down are "ServiceError: client error (Connect)".
 fn advice(error: &ApiError) -> &'static str {
     match error {
         ApiError::Unavailable(_) => "; check that the context's cluster can be reached, and that you are logged in",
@@ -150,11 +149,11 @@ fn non_empty(name: &str) -> Option<String> {
 }
 
 /// In a URL, an empty namespace would mean all of them.
-fn namespace_or_none(name: &str) -> Result<NamespaceOrNone, String> {
+pub fn namespace_or_none(name: &str) -> Result<NamespaceOrNone, String> {
     namespace(name).map(|name| non_empty(&name))
 }
 
-/// For clap: the name goes into URLs and manifests.
+/// The name goes into URLs and manifests.
 pub fn namespace(name: &str) -> Result<String, String> {
     if is_namespace(name) {
         return Ok(name.to_owned());

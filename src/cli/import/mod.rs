@@ -53,8 +53,9 @@ pub struct Arguments {
 #[group(skip)]
 struct Choices {
     /// The namespace to write into the manifests [default: none]
-    #[arg(short, long, env = "RACKWRIGHT_NAMESPACE", value_parser = cluster::namespace)]
-    namespace: Option<String>,
+    #[arg(short, long, env = "RACKWRIGHT_NAMESPACE", value_parser = cluster::namespace_or_none)]
+    #[arg(default_value = "", hide_default_value = true)]
+    namespace: cluster::NamespaceOrNone,
     /// The scheme for bare IPs, names and https:// URLs, such as redfish-virtualmedia [default: bare means IPMI]
     #[arg(long, env = "RACKWRIGHT_SCHEME", value_parser = values::address::scheme)]
     scheme: Option<String>,

@@ -3,7 +3,6 @@
 use std::ops::ControlFlow::Continue;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
