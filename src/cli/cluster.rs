@@ -111,8 +111,12 @@ impl Arguments {
     }
 }
 
-/// A user who has named a file or a context never gets the pod's own cluster instead.
-pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> Result<Config, Error> {
+/// The controller's. It passes over no missing file in `KUBECONFIG`, as the next one may lead to another cluster.
+pub fn find_to_manage(proxies: &Proxies) -> Result<Config, Error> {
+    configure(Kubeconfig::read().map_err(ClusterError::from), false, proxies)
+}
+
+fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> Result<Config, Error> {
     let is_named = file.is_some() || context.is_some();
     let found = file.map_or_else(read_the_usual, Kubeconfig::read_from).map_err(ClusterError::from);
     if let (Ok(found), Some(wanted)) = (&found, &context) {
@@ -123,6 +127,11 @@ pub fn find(file: Option<&Path>, context: Option<String>, proxies: &Proxies) -> 
         }
     }
     let chosen = found.map(|found| Kubeconfig { current_context: context.or(found.current_context), ..found });
+    configure(chosen, is_named, proxies)
+}
+
+/// A user who has named a file or a context never gets the pod's own cluster instead.
+fn configure(chosen: Result<Kubeconfig, ClusterError>, is_named: bool, proxies: &Proxies) -> Result<Config, Error> {
     let mut config = match chosen.and_then(|chosen| cluster_config(chosen, proxies)) {
         Ok(config) => config,
         Err(ClusterError::Proxy(error)) => return Err(Error::Proxy(error)),

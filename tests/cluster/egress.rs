@@ -229,6 +229,7 @@ fn a_setting_that_cannot_work_is_named_at_the_start_and_shows_no_password() {
         (None, ("RACKWRIGHT_BMC_CA_BUNDLE", "absent"), "cannot use --bmc-ca-bundle: absent cannot be read"),
         (None, ("RACKWRIGHT_IMAGE_CA_BUNDLE", "empty.pem"), "--image-ca-bundle: empty.pem holds no certificate"),
         (None, ("RACKWRIGHT_IMAGE_CA_BUNDLE", ""), "cannot find a cluster"),
+        (None, ("KUBECONFIG", "absent:empty.pem"), "failed to read kubeconfig from '\"absent\"'"),
     ] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rackwright"));
         command.current_dir(&dir).env_clear().envs([("KUBECONFIG", "absent"), variable]).arg("run").args(&flag);

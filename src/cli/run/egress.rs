@@ -50,7 +50,7 @@ impl Arguments {
         Ok(Ways {
             to_bmcs: self.to_bmcs.set_up()?,
             to_images: Egress::new(proxies.clone(), trust("--image-ca-bundle", self.image_ca_bundle)?),
-            to_cluster: cluster::find(None, None, &proxies)?,
+            to_cluster: cluster::find_to_manage(&proxies)?,
         })
     }
 }
