@@ -18,7 +18,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::builder::BoolishValueParser;
 use serde_json::json;
 
-use self::{read::Source, removals::Anchors, report::Report, survey::Survey};
+use self::{read::Source, removals::Applied, report::Report, survey::Survey};
 use super::{
     cluster::{self, Cluster, read_host},
     invocation, output,
@@ -89,10 +89,10 @@ async fn examine(arguments: &Arguments) -> Result<Report, Error> {
     Ok(report)
 }
 
-async fn existing_hosts(cluster: &Cluster) -> Result<Vec<(Profile, Anchors)>, cluster::Error> {
+async fn existing_hosts(cluster: &Cluster) -> Result<Vec<(Profile, Applied)>, cluster::Error> {
     let keep = |object| {
         let host = read_host(&object);
-        (host.profile(), Anchors::applied(&host.spec, &object))
+        (host.profile(), Applied::of(&host, &object))
     };
     let all = cluster.all_hosts(Some(cluster.namespace.as_str()), keep).await?;
     if all.one_namespace_only {

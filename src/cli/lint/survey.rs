@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use super::{
     check::{self, Kinds, Secret},
     duplicates::{self, WrittenHost},
-    field::Field,
     node::{Content, Node},
     read,
-    removals::Anchors,
+    removals::Applied,
     report::{Code, Finding, Place, Problem, Report},
 };
 use crate::identity::{ObjectName, claims::Profile};
@@ -19,7 +18,7 @@ pub struct Survey {
     namespace: String,
     /// The cluster's hosts.
     existing: Vec<Profile>,
-    applied: HashMap<ObjectName, Anchors>,
+    applied: HashMap<ObjectName, Applied>,
     files: usize,
     findings: Vec<Finding>,
     hosts: Vec<WrittenHost>,
@@ -30,9 +29,9 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(namespace: &str, existing: Vec<(Profile, Anchors)>) -> Self {
+    pub fn new(namespace: &str, existing: Vec<(Profile, Applied)>) -> Self {
         let (applied, existing) =
-            existing.into_iter().map(|(host, anchors)| ((host.name.clone(), anchors), host)).unzip();
+            existing.into_iter().map(|(host, applied)| ((host.name.clone(), applied), host)).unzip();
         Self {
             kinds: Kinds::from_crds(),
             namespace: namespace.to_owned(),
@@ -80,7 +79,7 @@ impl Survey {
             Some(kind) if kind.is_host() => {
                 let (host, mut problems) = check::host(&node, kind, &self.namespace);
                 if let Some(applied) = self.applied.get(&host.name) {
-                    problems.extend(applied.removed_by(&Anchors::of(&host.spec), node.line_of(&Field::of("spec"))));
+                    problems.extend(applied.removed_by(&host, &node));
                 }
                 self.note(file, Some(&host.name), &problems);
                 if let Some(secret) = host.secret() {

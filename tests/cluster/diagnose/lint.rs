@@ -125,3 +125,41 @@ async fn a_manifest_is_a_finding_exactly_if_applying_it_takes_the_system_away() 
         }
     }
 }
+
+#[tokio::test]
+async fn whatever_else_an_apply_would_remove_is_named() {
+    let world = World::stopped().await;
+    let (bare, file) = (spec(&world.bmc(1).await), world.dir.path().join("host.json"));
+    let apply = |side: &str, host: &Value| {
+        fs::write(&file, host.to_string()).unwrap();
+        world.kubectl(&["apply", side, "-f", file.to_str().unwrap()]);
+    };
+    let image = json!({ "image": world.live_iso()["image"] });
+    for side in ["--server-side=false", "--server-side=true"] {
+        let mut guarded = manifest("w1", with(bare.clone(), json!({ "automatedCleaningMode": "disabled" })));
+        guarded["metadata"]["annotations"] = json!({ "baremetalhost.metal3.io/paused": "", "note": "spare" });
+        apply(side, &guarded);
+        world.kubectl(&["annotate", "bmh", "w1", "rackwright.dev/clean-disks=root"]);
+        write(&world, &[manifest("w1", bare.clone())]);
+        let ran = run(&world, &["lint", "--cluster", "hosts.json"]).await;
+        assert!(ran.code == 0 && ran.stdout.matches("which an earlier apply").count() == 2, "{ran:?}");
+        assert!(
+            ran.stdout.contains("has no spec.automatedCleaningMode,") && ran.stdout.contains("/paused,"),
+            "{ran:?}"
+        );
+
+        let provisioning = with(image.clone(), json!({ "state": "provisioned", "ID": "" }));
+        let status = json!({ "status": {
+            "provisioning": provisioning, "errorMessage": "", "operationalStatus": "OK", "poweredOn": true,
+        }});
+        world.kubectl(&["patch", "bmh", "w1", "--subresource=status", "--type=merge", "-p", &status.to_string()]);
+        assert_eq!(against_the_cluster(&world, &[guarded]).await, [""; 0]);
+        assert_eq!(against_the_cluster(&world, &[manifest("w1", bare.clone())]).await, ["w1 deprovisions "]);
+
+        let half = with(bare.clone(), json!({ "customDeploy": { "method": "install_coreos" } }));
+        apply(side, &manifest("w1", with(half.clone(), image.clone())));
+        let found = against_the_cluster(&world, &[manifest("w1", half)]).await;
+        assert_eq!(found, ["w1 deprovisions "]);
+        world.kubectl(&["delete", "bmh", "w1"]);
+    }
+}
