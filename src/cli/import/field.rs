@@ -13,7 +13,8 @@ const OTHER_NAMES: &[&str] = &["fqdn", "hostnamefqdn", "serverhostname", "device
 const ADDRESSES: &[&str] =
     &["address", "addr", "ip", "ipaddress", "ipaddr", "url", "uri", "endpoint", "host", "hostname", "fqdn", "dnsname"];
 /// Beside one of `BMCS` and another word, these add nothing.
-const FILLERS: &[&str] = &["management", "mgmt", "default", "unique", "admin", "root", "v4", "v6"];
+const FILLERS: &[&str] = &["management", "mgmt", "admin", "root", "v4", "v6"];
+const FROM_THE_MAKER: &[&str] = &["default", "unique"];
 const OTHER_ADDRESSES: &[&str] = &["address", "managementip", "managementipaddress", "mgmtip", "mgmtipaddress"];
 /// Beside "MAC".
 const BOOT_NICS: &[&str] = &[
@@ -78,9 +79,11 @@ impl Field {
         if rest.is_empty() {
             return Some((Self::Address, Fit::Loose));
         }
-        let rest = FILLERS.iter().fold(rest.to_owned(), |rest, filler| rest.replace(*filler, ""));
+        // What the maker set may since have been changed to what another column holds.
+        let fit = if FROM_THE_MAKER.iter().any(|word| rest.contains(*word)) { Fit::Loose } else { Fit::Close };
+        let rest = FILLERS.iter().chain(FROM_THE_MAKER).fold(rest.to_owned(), |rest, filler| rest.replace(*filler, ""));
         let field = if ADDRESSES.contains(&rest.as_str()) { Self::Address } else { Self::of_login(&rest)? };
-        Some((field, Fit::Close))
+        Some((field, fit))
     }
 
     fn of_plain(heading: &str) -> Option<(Self, Fit)> {

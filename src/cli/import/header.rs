@@ -59,15 +59,20 @@ impl<'a> Header<'a> {
         let mut named: Vec<((Field, Fit), &Cell)> =
             row.cells.iter().filter_map(|cell| Some((Field::of(cell.text())?, cell))).collect();
         named.sort_by_key(|((_, fit), _)| Reverse(*fit));
+        // Or else the user name of one account could be paired with the password of another.
+        let login = [Field::Username, Field::Password];
+        let has_a_bmcs_login =
+            login.iter().all(|half| named.iter().any(|((field, fit), _)| field == half && *fit > Fit::Loose));
         let mut is_clear = true;
         for ((field, fit), cell) in named {
+            let may_yield = has_a_bmcs_login || !login.contains(&field);
             if let Field::Label(key) = &field
                 && let Err(cause) = labels::check_key(key)
             {
                 findings.error(row.number, &header.column(cell.column), cause);
             }
             match header.cell(row, &field) {
-                Some(first) if Field::of(first.text()).is_some_and(|(_, surer)| surer > fit) => {}
+                Some(first) if may_yield && Field::of(first.text()).is_some_and(|(_, surer)| surer > fit) => {}
                 Some(first) => {
                     let (other, name) = (header.column(first.column), field.name());
                     let cause = format!("column {other} may be the {name} too; remove or rename one of the two");

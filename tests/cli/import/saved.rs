@@ -87,4 +87,11 @@ fn the_surer_of_two_columns_is_read_and_two_alike_are_refused() {
     assert_says(&ran, "ignored: A (FQDN), B (BMC), C (MAC), D (username), E (password)\n");
     let ran = import(format!("Host,BMC,MAC,User,Password,Server,Pass\n{},pw,R650,pw\n", server(1)));
     assert_errors(&ran, &["row 1, column F (Server): column A (Host) may be", "row 1, column G (Pass): column E"]);
+    for (more, error) in [
+        ("BMC user", "row 1, column D (User): column F (BMC user) may be"),
+        ("BMC password", "row 1, column E (Password): column F (BMC password) may be"),
+        ("iDRAC default password", "row 1, column F (iDRAC default password): column E (Password) may be"),
+    ] {
+        assert_errors(&import(format!("Host,BMC,MAC,User,Password,{more}\n{},pw,other\n", server(1))), &[error]);
+    }
 }
