@@ -17,7 +17,8 @@ pub fn password() -> io::Result<Vec<u8>> {
     // As a signal, Ctrl-C would end the process with the echo still off. So it ends the line instead.
     hidden.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
     hidden.special_codes[SpecialCodeIndex::VEOL] = interrupt;
-    tcsetattr(&terminal, OptionalActions::Now, &hidden)?;
+    // What was typed or pasted before the prompt is no password, and a failed login can lock the account.
+    tcsetattr(&terminal, OptionalActions::Flush, &hidden)?;
 
     let mut line = vec![0; LINE_BYTES];
     let length = terminal.write_all(b"Password: ").and_then(|()| terminal.read(&mut line));

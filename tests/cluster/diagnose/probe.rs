@@ -219,14 +219,14 @@ async fn a_terminal_is_asked_for_the_password_while_the_report_goes_to_a_file() 
     let world = World::stopped().await;
     let bmc = world.bmc(1).await;
     let line = format!("'{}' probe {} --username admin 2>report", env!("CARGO_BIN_EXE_rackwright"), web(&bmc));
-    let typist = r#": >screen; { until grep -q Password: screen; do sleep 0.1; done; printf "$1"
-        until grep -q 'speed .* baud' screen; do sleep 0.1; done; } | script -qfec "$0; stty -a" screen"#;
+    let typist = r#": >screen; { printf 'go\rstray\r'; until grep -q Password: screen; do sleep 0.1; done; printf "$1"
+        until grep -q 'speed .* baud' screen; do sleep 0.1; done; } | script -qfec "read first; $0; stty -a" screen"#;
     for (keys, outcome) in [(r"password\r", "accepted"), (r"pass\003", "the prompt was interrupted")] {
         let mut shell = Command::new("timeout");
         shell.args(["60", "sh", "-c", typist, &line, keys]).current_dir(world.dir.path());
         shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         let ran: Ran = shell.output().await.unwrap().into();
-        assert!(ran.stdout.starts_with("Password: \r\n") && ran.stdout.contains(" echo "), "{ran:?}");
+        assert!(ran.stdout.contains("Password: \r\n") && ran.stdout.contains(" echo "), "{ran:?}");
         let report = fs::read_to_string(world.dir.path().join("report")).unwrap();
         assert!(report.contains(outcome), "{report}");
     }
