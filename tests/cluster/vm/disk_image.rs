@@ -6,7 +6,8 @@ use crate::support::*;
 impl Rig {
     /// A spec for Debian, which gives its first NIC a static address and then greets the console.
     async fn debian(&self) -> Value {
-        let user_data = "#cloud-config\nruncmd:\n- echo \"GREETINGS from $(hostname) at $(hostname -I)\" >/dev/ttyS0\n";
+        let user_data =
+            "#cloud-config\nruncmd:\n- echo \"<2>GREETINGS from $(hostname) at $(hostname -I)\" >/dev/kmsg\n";
         let network = json!({
             "links": [{ "id": "nic", "type": "phy", "ethernet_mac_address": mac(&self.bmc) }],
             "networks": [{ "id": "n", "link": "nic", "type": "ipv4", "ip_address": "10.0.2.77", "netmask": "255.255.255.0" }],

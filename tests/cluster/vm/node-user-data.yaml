@@ -34,4 +34,4 @@ write_files:
     $start kubelet --config /etc/kubernetes/kubelet.yaml --node-ip "$(hostname -I | cut -d ' ' -f 1)" \
       --bootstrap-kubeconfig /etc/kubernetes/bootstrap-kubelet.conf --kubeconfig /etc/kubernetes/kubelet.conf
 runcmd:
-- /usr/local/bin/join-cluster >/dev/console 2>&1
+- /usr/local/bin/join-cluster

@@ -48,6 +48,7 @@ impl Rig {
         json!({ "url": self.debian.url("debian.qcow2"), "checksum": self.debian.url("SHA256SUMS") })
     }
 
+    /// A guest's script should say them through `/dev/kmsg`: getty, as it starts, hangs up on whoever has the console open.
     pub async fn console_shows(&self, words: &str, times: usize) {
         eventually_within(SLOWLY, words, async || self.bmc.server(0).serial_log().matches(words).count() >= times)
             .await;

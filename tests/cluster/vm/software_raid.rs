@@ -11,7 +11,8 @@ describe() {
 }
 under_root=$(lsblk -ndo PKNAME "$(findmnt -no SOURCE /)")
 [ "/dev/$under_root" = "$(readlink -f /dev/md/root)" ] && under_root=mirror
-{ cat /proc/mdstat; echo "ARRAYS /=$under_root $(describe root) $(describe data) END"; } >/dev/ttyS0
+cat /proc/mdstat
+echo "<2>ARRAYS /=$under_root $(describe root) $(describe data) END" >/dev/kmsg
 "#;
 
 #[tokio::test]
