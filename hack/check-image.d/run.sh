@@ -35,6 +35,7 @@ check_programs() {
   for program in $(xargs -n 1 <<<"$named" | sort -u); do
     case $program in
       ipmitool) quietly contained ro "$user" ipmitool -V ;;
+      sh) quietly contained ro "$user" sh -c true ;;
       *) quietly contained ro "$user" "$program" --version ;;
     esac
     echo "$program runs"

@@ -54,11 +54,16 @@ async fn a_session_is_kept_renewed_and_closed_and_a_poll_is_one_request() {
     let mut world = World::new().await;
     let bmc = world.bmc(1).await;
     let host = world.available("host", &bmc).await;
-    let requests = bmc.requests().len();
-    host.nudge().await;
-    eventually("a poll", async || bmc.requests().len() > requests).await;
-    a_while().await;
-    assert_eq!((bmc.requests().len(), bmc.logins()), (requests + 1, 1));
+    let poll = async || {
+        let requests = bmc.requests().len();
+        host.nudge().await;
+        eventually("a poll", async || bmc.requests().len() > requests).await;
+        a_while().await;
+        bmc.requests().len() - requests
+    };
+    // This one may be counted with the last of the work that made the host available.
+    poll().await;
+    assert_eq!((poll().await, bmc.logins()), (1, 1));
 
     bmc.expire_sessions();
     host.edit(json!({ "online": true })).await;

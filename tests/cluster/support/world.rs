@@ -5,7 +5,7 @@ use std::{
     fs,
     net::{Ipv4Addr, SocketAddr},
     process::Command,
-    sync::atomic::{AtomicU8, Ordering},
+    sync::atomic::{AtomicU16, Ordering},
 };
 
 use k8s_openapi::api::core::v1::{Namespace, Secret};
@@ -50,7 +50,7 @@ impl World {
     }
 
     pub(super) async fn prepare(machine_api: bool) -> Self {
-        static WORLDS: AtomicU8 = AtomicU8::new(1);
+        static WORLDS: AtomicU16 = AtomicU16::new(1);
         let number = WORLDS.fetch_add(1, Ordering::Relaxed);
         let cluster = Cluster::borrow(machine_api);
         let (dir, authority) = (tempfile::tempdir().unwrap(), Authority::new().unwrap());
@@ -58,7 +58,8 @@ impl World {
         for name in ["live.iso", "other.iso"] {
             fs::write(dir.path().join(name), name).unwrap();
         }
-        let loopback = (Ipv4Addr::new(127, 1, number, 1), 0).into();
+        let [high, low] = number.to_be_bytes();
+        let loopback = (Ipv4Addr::new(127, 1, low, 1 + high), 0).into();
         let world = Self {
             controller: None,
             client: cluster.admin().await,
