@@ -23,3 +23,5 @@ pub const CD_BOOT_TARGET: &str = "rackwright.dev/cd-boot-target";
 pub const CLEAN_DISKS: &str = "rackwright.dev/clean-disks";
 pub const CLEAN_METHOD: &str = "rackwright.dev/clean-method";
 pub const NODE_ADDRESS: &str = "rackwright.dev/node-address";
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

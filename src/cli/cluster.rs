@@ -21,7 +21,7 @@ use crate::{
     egress::{ClusterError, MalformedProxy, Proxies, cluster_config},
     kubernetes::{self, ApiError},
     lifecycle::{Host, Stored},
-    text,
+    scope, text,
 };
 
 const PAGE: u32 = 500;
@@ -186,10 +186,7 @@ impl Cluster {
     }
 
     pub fn api(&self, kind: &ApiResource, place: Option<&str>) -> Api<DynamicObject> {
-        match place {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, kind),
-            None => Api::all_with(self.client.clone(), kind),
-        }
+        scope::untyped_api(&self.client, kind, place)
     }
 
     /// Untyped, so that one object that makes no sense hides no other. One at a time, because ten thousand hosts as

@@ -84,6 +84,10 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Other people's text, made unable to move the cursor or start a line of its own.
 pub fn cell(text: &str) -> String {
     text::line(text, MAX_CELL)

@@ -54,11 +54,15 @@ impl Scope {
     }
 
     pub fn untyped_apis(&self, client: &Client, resource: &ApiResource) -> Vec<Api<DynamicObject>> {
-        let api = |place| match place {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
-            None => Api::all_with(client.clone(), resource),
-        };
-        self.places().into_iter().map(api).collect()
+        self.places().into_iter().map(|place| untyped_api(client, resource, place)).collect()
+    }
+}
+
+/// In one namespace, or in all for `None`.
+pub fn untyped_api(client: &Client, resource: &ApiResource, place: Option<&str>) -> Api<DynamicObject> {
+    match place {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
+        None => Api::all_with(client.clone(), resource),
     }
 }
 

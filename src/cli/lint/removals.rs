@@ -14,7 +14,6 @@ use crate::{
     lifecycle::Host,
 };
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const HOLDS: [&str; 2] = [names::PAUSED, names::DETACHED];
 
 /// What an `apply` has set on a stored host, by the client or on the server.
@@ -40,7 +39,7 @@ fn anchors(spec: &HostSpec) -> Vec<&'static str> {
 
 impl Applied {
     pub fn of(host: &Host, object: &DynamicObject) -> Self {
-        let by_client = object.annotations().get(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
+        let by_client = object.annotations().get(names::LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
         let by_client: Value = by_client.unwrap_or_default();
         let is_applied = |path: &[&str]| {
             let has = |top: &Value, prefix: &str| {

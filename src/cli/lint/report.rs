@@ -4,7 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{cli::output, identity::ObjectName, text};
+use crate::{
+    cli::output::{self, count},
+    identity::ObjectName,
+    text,
+};
 
 const MAX_FILE_NAME: usize = 4096;
 
@@ -139,10 +143,6 @@ impl Report {
 
 fn shown(host: &ObjectName) -> String {
     output::cell(&host.to_string())
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Code {

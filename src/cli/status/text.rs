@@ -9,7 +9,7 @@ use super::summary::{Group, Report, Work};
 use crate::{
     cli::{
         cluster,
-        output::{BAD, DOUBTFUL, HEADING, cell, paint, table},
+        output::{self, BAD, DOUBTFUL, HEADING, cell, paint, table},
         shell,
     },
     identity::ObjectName,
@@ -109,7 +109,7 @@ pub fn name(host: &ObjectName, place: Option<&str>) -> String {
 }
 
 fn hosts(count: usize) -> String {
-    if count == 1 { "1 host".into() } else { format!("{count} hosts") }
+    output::count(count, "host")
 }
 
 /// Such as "2027-01-01T00:00:00Z (3 minutes ago)".

@@ -9,9 +9,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use tokio::sync::watch;
 
 use super::Kind;
-use crate::{identity::ObjectName, kubernetes::name_of};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::{api::names::LAST_APPLIED, identity::ObjectName, kubernetes::name_of};
 
 #[derive(Default)]
 pub struct Shelf {
