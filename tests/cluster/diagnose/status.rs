@@ -164,3 +164,25 @@ async fn a_watch_outlasts_the_api_server_and_ends_quietly() {
     drop(lines.stdout);
     assert!(timeout(PATIENCE, lines.child.wait()).await.unwrap().unwrap().success());
 }
+
+#[tokio::test]
+async fn only_a_terminal_gets_colour_and_not_under_no_color() {
+    let world = World::new().await;
+    let lacks_its_secret = with(spec(&world.bmc(1).await), json!({ "bmc": { "credentialsName": "absent" } }));
+    world.create("host", lacks_its_secret).await.fails("registration error", "does not exist").await;
+    for words in [&["status"][..], &["explain", "host"], &["gather", "--file=piped.tar.gz"]] {
+        let piped = run(&world, words).await;
+        assert!(piped.code == 0 && !piped.stdout.contains('\u{1b}'), "{piped:?}");
+    }
+    for (no_color, is_styled) in [("", true), ("1", false)] {
+        for words in ["status", "explain host", &format!("gather --file=shown{no_color}.tar.gz")] {
+            let line = format!("exec '{}' {words} -n {}", env!("CARGO_BIN_EXE_rackwright"), world.namespace);
+            let mut terminal = Command::new("script");
+            terminal.args(["-qec", &line, "/dev/null"]).current_dir(world.dir.path()).env_clear();
+            terminal.env("KUBECONFIG", world.cluster().dir.join("admin.kubeconfig"));
+            terminal.env("PATH", std::env::var_os("PATH").unwrap()).env("TERM", "xterm").env("NO_COLOR", no_color);
+            let shown = Ran::from(terminal.stdin(std::process::Stdio::null()).output().await.unwrap());
+            assert_eq!((shown.code, shown.stdout.contains('\u{1b}')), (0, is_styled), "{words}: {shown:?}");
+        }
+    }
+}
